@@ -1,0 +1,32 @@
+/* Lines in, cause out. */
+#pragma once
+
+#include <buildwarden/model/event.h>
+
+struct bw_rules;
+
+/* Built-in rules, under those of each rules.d/, under `extra_files`. */
+int bw_rules_load(const struct bw_strings *extra_files, struct bw_rules **rules,
+                  struct bw_error *error);
+void bw_rules_free(struct bw_rules *rules);
+
+/* Reads one log as it arrives, in bounded memory. The rules must outlive it. */
+struct bw_reader;
+
+struct bw_reader *bw_reader_new(struct bw_rules *rules);
+void bw_reader_feed(struct bw_reader *reader, const struct bw_output *output);
+
+/* True where the tool has reported progress since the last call. */
+bool bw_reader_take_progress(struct bw_reader *reader, struct bw_progress *progress);
+
+/* A repairable cause that is already certain to fail the build, or null. Borrowed. */
+const struct bw_cause *bw_reader_certain_cause(const struct bw_reader *reader);
+
+enum bw_outcome {
+    BW_OUTCOME_UNKNOWN, /* a saved log: only its text can tell */
+    BW_OUTCOME_FAILED,
+};
+
+/* The caller frees the cause. It is null only for a saved log that shows no failure. */
+struct bw_cause *bw_reader_finish(struct bw_reader *reader, enum bw_outcome outcome);
+void bw_reader_free(struct bw_reader *reader);

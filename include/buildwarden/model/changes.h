@@ -1,0 +1,77 @@
+/*
+ * Ways in which an attempt may differ from what the user typed. One type serves for what a rule
+ * proposes, what a plan decides, and all that a run has earned so far.
+ */
+#pragma once
+
+#include <cjson/cJSON.h>
+
+#include <buildwarden/sys/base.h>
+
+struct bw_env_change {
+    char *name;
+    char *value; /* null: unset */
+};
+
+enum bw_action_type {
+    /* {"type": "lower-jobs", "jobs": N}; a rule leaves N to the plan */
+    BW_ACTION_LOWER_JOBS,
+    /* {"type": "add-flag", "tool": "bazel", "flag": "--host_jvm_args=-Xmx2g"} */
+    BW_ACTION_ADD_FLAG,
+    /* {"type": "add-swap", "bytes": N}; a rule leaves N to the plan */
+    BW_ACTION_ADD_SWAP,
+    /* {"type": "raise-limit", "limit": "open-files" | "stack" | "processes" | "address-space"} */
+    BW_ACTION_RAISE_LIMIT,
+    /* {"type": "move-tmpdir"} */
+    BW_ACTION_MOVE_TMPDIR,
+    /* {"type": "reset-cmake-cache"}: the entries that the changed variables feed */
+    BW_ACTION_RESET_CMAKE_CACHE,
+    /* {"type": "set-aside", "path": P}; a rule leaves P to the cause's `path` */
+    BW_ACTION_SET_ASIDE,
+    /* {"type": "wait", "seconds": N}; a rule gives the first wait, and the plan backs off */
+    BW_ACTION_WAIT,
+
+    /* Only rules hold the rest. A plan turns them into variables, or into a plain retry. */
+
+    /* {"type": "append-variable", "name": "LDFLAGS", "value": "-latomic"} */
+    BW_ACTION_APPEND_VARIABLE,
+    /* {"type": "use-board-cuda-arch"} */
+    BW_ACTION_USE_BOARD_CUDA_ARCH,
+    /* {"type": "prefer-real-python"}: ahead of pyenv's shims on PATH */
+    BW_ACTION_PREFER_REAL_PYTHON,
+    /* {"type": "retry-once"} */
+    BW_ACTION_RETRY_ONCE,
+};
+
+struct bw_action {
+    enum bw_action_type type;
+    char *subject;   /* the tool, limit, path or variable name */
+    char *value;     /* the flag, or the text to append */
+    uint64_t amount; /* jobs, bytes or seconds */
+};
+
+/* Zeroed, it is empty. */
+struct bw_changes {
+    struct bw_env_change *env;
+    size_t env_count;
+    struct bw_action *actions;
+    size_t action_count;
+};
+
+/* Both copy their arguments. A variable that is already listed is replaced. */
+void bw_changes_set_env(struct bw_changes *changes, const char *name, const char *value);
+void bw_changes_add_action(struct bw_changes *changes, const struct bw_action *action);
+
+const struct bw_action *bw_changes_find(const struct bw_changes *changes, enum bw_action_type type);
+bool bw_changes_are_empty(const struct bw_changes *changes);
+
+/* Adds `later` to `changes`; where they disagree, `later` wins. Into an empty set, this copies. */
+void bw_changes_merge(struct bw_changes *changes, const struct bw_changes *later);
+void bw_changes_clear(struct bw_changes *changes);
+
+/* "USE_NCCL=0, CMake cache reset", for the caller to free. */
+char *bw_changes_describe(const struct bw_changes *changes);
+
+/* {"env": {...}, "actions": [...]} */
+cJSON *bw_changes_to_json(const struct bw_changes *changes);
+int bw_changes_from_json(const cJSON *json, struct bw_changes *changes, struct bw_error *error);

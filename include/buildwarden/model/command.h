@@ -1,0 +1,17 @@
+/* A command with everything that it needs to be started. */
+#pragma once
+
+#include <buildwarden/sys/strings.h>
+
+struct bw_command {
+    struct bw_strings argv;
+    struct bw_strings env;
+    char *cwd;
+};
+
+#define bw_autocommand BW_CLEANUP(bw_command_clear)
+
+/* `argv` in this process's own folder and environment. */
+int bw_command_here(char *const *argv, struct bw_command *command, struct bw_error *error);
+struct bw_command bw_command_copy(const struct bw_command *command);
+void bw_command_clear(struct bw_command *command);

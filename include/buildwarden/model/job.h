@@ -1,0 +1,58 @@
+/* A job is one compiler driver or linker, with its descendants. */
+#pragma once
+
+#include <buildwarden/sys/base.h>
+
+enum bw_job_state {
+    BW_JOB_HELD, /* waiting at the gate, for its first try or another */
+    BW_JOB_RUNNING,
+    BW_JOB_PAUSED,   /* stopped, with its memory */
+    BW_JOB_EVICTING, /* told to end, so that it can be held again */
+    BW_JOB_SUCCEEDED,
+    BW_JOB_FAILED,
+};
+
+const char *bw_job_state_name(enum bw_job_state state);
+
+static inline bool bw_job_has_ended(enum bw_job_state state)
+{
+    return state == BW_JOB_SUCCEEDED || state == BW_JOB_FAILED;
+}
+
+#define BW_CURVE_POINTS 32
+
+/* Memory against CPU time, which waiting and crowded cores do not stretch. */
+struct bw_curve {
+    uint32_t cpu_ms;
+    uint16_t mib[BW_CURVE_POINTS]; /* the most within each equal slice of cpu_ms */
+};
+
+/* What one job teaches the next run. */
+struct bw_lesson {
+    uint64_t key;         /* source and output, without the folders that differ between builds */
+    uint64_t fingerprint; /* flags and source size: when it differs, the curve is only a hint */
+    struct bw_curve curve;
+};
+
+struct bw_lessons {
+    struct bw_lesson *items;
+    size_t count;
+};
+
+/* A job at the moment when its state changed. Durations span all its tries, unless noted. */
+struct bw_job {
+    uint64_t number; /* from 1, within the attempt */
+    enum bw_job_state state;
+    const char *name;   /* the source file, or a link's output */
+    const char *output; /* the absolute path of what it writes, or null */
+    uint64_t key;       /* as in struct bw_lesson */
+    uint64_t run_ms;    /* of the latest try, pauses left out */
+    uint64_t cpu_ms;    /* of the latest try */
+    uint64_t held_ms;
+    uint64_t paused_ms;
+    uint64_t lost_ms; /* in tries that were evicted or killed */
+    uint64_t peak_bytes;
+    unsigned evictions;
+    unsigned oom_kills;
+    const struct bw_lesson *lesson; /* on success, unless it was a probe, a cache hit or slight */
+};

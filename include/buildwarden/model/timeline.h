@@ -1,0 +1,34 @@
+/* What happened within one attempt, as the history kept it. Times count from the attempt's start.
+ */
+#pragma once
+
+#include <buildwarden/model/event.h>
+
+struct bw_timed_sample {
+    uint64_t at_ms;
+    struct bw_sample sample;
+};
+
+/* A stretch that a job spent in one state. A try that was lost is followed by BW_JOB_HELD. */
+struct bw_span {
+    enum bw_job_state state;
+    uint64_t start_ms, end_ms;
+};
+
+struct bw_job_trace {
+    char *name;
+    enum bw_job_state state;                                          /* the latest */
+    uint64_t run_ms, cpu_ms, held_ms, paused_ms, lost_ms, peak_bytes; /* as in struct bw_job */
+    unsigned evictions, oom_kills;
+    struct bw_span *spans; /* at least one */
+    size_t span_count;
+};
+
+struct bw_timeline {
+    struct bw_timed_sample *samples;
+    size_t sample_count;
+    struct bw_job_trace *jobs; /* by arrival */
+    size_t job_count;
+};
+
+void bw_timeline_clear(struct bw_timeline *timeline);

@@ -1,0 +1,29 @@
+/* Cause in, next attempt out. */
+#pragma once
+
+#include <buildwarden/model/command.h>
+#include <buildwarden/model/options.h>
+#include <buildwarden/model/run.h>
+
+/* What a plan depends on besides the cause. For a saved log, all but `options` is zeroed. */
+struct bw_situation {
+    const struct bw_options *options;
+    const struct bw_command *typed; /* as the user gave it */
+    const struct bw_run *run;       /* its last attempt is the one that failed */
+    bool can_lease_swap;
+};
+
+/* Changes nothing. It leaves --max-attempts to the caller. */
+struct bw_plan bw_remedy_plan(const struct bw_cause *cause, const struct bw_situation *situation);
+
+/* Does the plan's work on files, once. Waiting and leasing swap are the caller's. */
+int bw_remedy_perform(const struct bw_changes *changes, const struct bw_command *typed,
+                      struct bw_error *error);
+
+/* The command to start: `typed` with --jobs, and then with all the changes earned so far. */
+struct bw_command bw_remedy_command(const struct bw_command *typed,
+                                    const struct bw_options *options,
+                                    const struct bw_changes *earned);
+
+/* Raises this process's soft limits as the changes ask, for the build to inherit. */
+void bw_remedy_raise_limits(const struct bw_changes *earned);

@@ -1,0 +1,23 @@
+/* Whole files and folders. Everything returns 0 or a negative errno. */
+#pragma once
+
+#include <sys/types.h>
+
+#include <buildwarden/sys/base.h>
+
+/* The file plus a closing NUL, for the caller to free; -EFBIG past `limit`. `size` may be null. */
+int bw_read_file(const char *path, size_t limit, char **text, size_t *size);
+
+/* The start of a kernel file, NUL-terminated, without allocating. The path is a printf format. */
+int bw_read_head(char *buffer, size_t capacity, const char *path_format, ...) BW_PRINTF(3, 4);
+
+/* Writes all of it, waiting if the descriptor does not block. */
+int bw_write_all(int fd, const char *bytes, size_t size);
+
+/* After a power cut `path` holds the old content or the new, whole. */
+int bw_write_durably(const char *path, const char *bytes, size_t size, mode_t mode);
+
+int bw_make_folders(const char *path, mode_t mode);
+
+/* Never follows a symlink or crosses a mount. A path that is not there is no error. */
+int bw_remove_tree(const char *path);

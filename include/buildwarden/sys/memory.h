@@ -1,0 +1,40 @@
+/* How much memory is left: /proc/meminfo, swap, and every cgroup around this process. */
+#pragma once
+
+#include <buildwarden/sys/base.h>
+
+enum bw_cgroup_version {
+    BW_CGROUP_NONE,
+    BW_CGROUP_V1,
+    BW_CGROUP_V2,
+};
+
+struct bw_memory {
+    uint64_t ram_bytes;      /* MemTotal */
+    uint64_t limit_bytes;    /* the least of RAM and the enclosing cgroups' limits */
+    uint64_t headroom_bytes; /* the least room under any of them; page cache counts as room */
+    uint64_t limit_id;       /* equal for processes under the same tightest limit; 0 for RAM */
+    enum bw_cgroup_version cgroup;
+
+    uint64_t disk_swap_bytes;
+    uint64_t disk_swap_free_bytes;
+    uint64_t zram_bytes;         /* uncompressed capacity */
+    uint64_t zram_gain_bytes;    /* the RAM that filling the rest of it would really free */
+    uint64_t swap_allowed_bytes; /* how much more the cgroups may swap; UINT64_MAX if unbounded */
+
+    bool has_pressure;
+    double full_pressure; /* PSI: the share of the last 10 s in which everything waited, 0 to 1 */
+    bool has_oom_kills;
+    uint64_t oom_kills; /* a running total, of the tightest cgroup or else of the machine */
+};
+
+/* Finds the cgroups once, so that a reading is a few small reads. */
+struct bw_memory_probe;
+
+/* `root` is "" on a live system and a fixture tree in tests. */
+struct bw_memory_probe *bw_memory_probe_new(const char *root);
+int bw_memory_probe_read(const struct bw_memory_probe *probe, struct bw_memory *memory);
+void bw_memory_probe_free(struct bw_memory_probe *probe);
+
+/* One reading, for callers that need no second. */
+int bw_memory_read(const char *root, struct bw_memory *memory);

@@ -1,0 +1,59 @@
+/* Processes, as /proc shows them. `root` is "" on a live system and a fixture tree in tests. */
+#pragma once
+
+#include <sys/types.h>
+
+#include <buildwarden/sys/strings.h>
+
+/* Pids are reused; a pid with its start time is not. */
+struct bw_process_id {
+    pid_t pid;
+    uint64_t start_ticks;
+};
+
+struct bw_process {
+    struct bw_process_id id;
+    pid_t parent;
+    char state; /* R, S, D, T, Z... */
+    char name[16];
+    uint64_t cpu_ms;          /* its own */
+    uint64_t children_cpu_ms; /* of the children that it has waited for */
+    uint64_t major_faults;
+    uint64_t resident_bytes; /* mapped files included */
+};
+
+struct bw_processes {
+    struct bw_process *items;
+    size_t count;
+};
+
+int bw_process_parse(const char *stat_text, struct bw_process *process);
+int bw_process_read(const char *root, pid_t pid, struct bw_process *process);
+
+/* These yield 0, or nothing, for a process that has gone. */
+uint64_t bw_process_anonymous_bytes(const char *root, pid_t pid);
+uint64_t bw_process_swapped_bytes(const char *root, pid_t pid);
+uint64_t bw_process_io_bytes(const char *root, pid_t pid);
+struct bw_strings bw_process_arguments(const char *root, pid_t pid);
+char *bw_process_folder(const char *root, pid_t pid);
+
+/* Every process on the machine, by rising pid. Costs about 20 µs for each. */
+struct bw_processes bw_processes_scan(const char *root);
+const struct bw_process *bw_processes_find(const struct bw_processes *all, pid_t pid);
+/* The descendants of `ancestor` among `all`, parents before their children. */
+struct bw_processes bw_processes_beneath(const struct bw_processes *all, pid_t ancestor);
+void bw_processes_clear(struct bw_processes *list);
+
+/* Signals the process only if its pid still belongs to it. */
+int bw_process_signal(struct bw_process_id id, int signal_number);
+
+/* Signals each living descendant of `ancestor`, and returns how many there were. */
+size_t bw_signal_descendants(pid_t ancestor, int signal_number);
+
+/*
+ * Stops every descendant, until none can fork another, then sends each `signal_number` and SIGCONT.
+ * No process outlives its child or parent to complain of it, so compilers end silent and tidy.
+ */
+size_t bw_end_descendants(pid_t ancestor, int signal_number);
+
+unsigned bw_cpu_count(void); /* that this process may run on */

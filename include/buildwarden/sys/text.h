@@ -1,0 +1,26 @@
+/* Small questions about text, and ways to show other people's text safely. */
+#pragma once
+
+#include <buildwarden/sys/strings.h>
+
+bool bw_same(const char *a, const char *b); /* two nulls are the same */
+bool bw_starts_with(const char *text, const char *prefix);
+bool bw_ends_with(const char *text, const char *suffix);
+const char *bw_base_name(const char *path);
+
+/* The index of `name` in a table of names, or -1. */
+int bw_name_index(const char *const *names, size_t count, const char *name);
+
+/* FNV-1a. Hashes are stored, so this never changes. Chain calls, starting from BW_HASH_SEED. */
+#define BW_HASH_SEED UINT64_C(0xcbf29ce484222325)
+uint64_t bw_hash(uint64_t hash, const char *text);
+
+/* The caller frees what these return. */
+
+/* Valid UTF-8 that cannot drive a terminal: controls and stray bytes become \xNN. */
+char *bw_printable(const char *text);
+/* Valid UTF-8 for JSON and HTML: stray bytes become \xNN, and controls stay. */
+char *bw_valid_utf8(const char *text);
+/* One word, or a command line, that a POSIX shell reads back unchanged. */
+char *bw_shell_word(const char *word);
+char *bw_shell_line(const struct bw_strings *words);

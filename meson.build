@@ -1,0 +1,62 @@
+project('buildwarden', 'c',
+        version: '0.1.0',
+        license: 'MIT',
+        meson_version: '>= 0.53',
+        default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+
+libuv = dependency('libuv', version: '>= 1.34')
+sqlite = dependency('sqlite3', version: '>= 3.31')
+cjson = dependency('libcjson')
+pcre2 = dependency('libpcre2-8')
+systemd = dependency('libsystemd', required: get_option('systemd'))
+libraries = [libuv, sqlite, cjson, pcre2, systemd, dependency('threads'), cc.find_library('m')]
+
+bin_dir = get_option('prefix') / get_option('bindir')
+private_dir = get_option('prefix') / get_option('libexecdir') / 'buildwarden'
+data_dir = get_option('prefix') / get_option('datadir') / 'buildwarden'
+
+# The programs find their parts relative to themselves, so an installed tree can be moved.
+from_bin = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to', bin_dir]
+add_project_arguments(
+  '-Wconversion', '-Wshadow', '-Wformat=2', '-Wmissing-prototypes', '-Wstrict-prototypes',
+  '-D_GNU_SOURCE',
+  '-DBW_VERSION="@0@"'.format(meson.project_version()),
+  '-DBW_HAVE_SYSTEMD=@0@'.format(systemd.found().to_int()),
+  '-DBW_PRIVATE_FROM_BIN="@0@"'.format(run_command(from_bin, private_dir, check: true).stdout().strip()),
+  '-DBW_DATA_FROM_BIN="@0@"'.format(run_command(from_bin, data_dir, check: true).stdout().strip()),
+  language: 'c')
+run_command('ln', '-sfn', meson.current_source_dir() / 'data', meson.current_build_dir() / 'data',
+            check: true)
+
+headers = include_directories('include')
+subdir('src')
+
+core = declare_dependency(
+  link_with: static_library('buildwarden', core_sources, include_directories: headers,
+                            dependencies: libraries),
+  include_directories: headers,
+  dependencies: libraries)
+
+executable('buildwarden', cli_sources, dependencies: core, install: true)
+if daemon_sources.length() > 0
+  executable('buildwardend', daemon_sources, dependencies: core, install: true)
+endif
+if swap_helper_sources.length() > 0
+  executable('buildwarden-swap', swap_helper_sources, dependencies: core,
+             install: true, install_dir: private_dir)
+endif
+
+# The gate is loaded into compilers, where no sanitizer's run time can follow it.
+if gate_sources.length() > 0
+  shared_module('buildwarden-gate', gate_sources, include_directories: headers,
+                c_args: ['-fno-sanitize=all', '-ffunction-sections', '-fdata-sections'],
+                link_args: ['-fno-sanitize=all', '-Wl,--gc-sections'],
+                dependencies: cc.find_library('dl'), gnu_symbol_visibility: 'hidden',
+                install: true, install_dir: private_dir)
+endif
+
+install_subdir('data', install_dir: data_dir, strip_directory: true)
+subdir('systemd')
+subdir('tests/unit')

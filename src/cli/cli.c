@@ -1,0 +1,64 @@
+#include "cli.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include <buildwarden/sys/text.h>
+#include <buildwarden/sys/units.h>
+
+BW_PRINTF(1, 0) static void say(const char *format, va_list arguments)
+{
+    bw_autofree char *text = bw_vformat(format, arguments);
+    bw_autofree char *printable = bw_printable(text);
+    fprintf(stderr, "buildwarden: %s\n", printable);
+}
+
+void bw_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+int bw_complain(int status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+int bw_complain_of_option(int status, int getopt_result, char *const *argv)
+{
+    const char *word = argv[optind - 1];
+    if (getopt_result == ':')
+        return bw_complain(status, "%s needs a value", word);
+    if (optopt == 0)
+        return bw_complain(status, "unknown option '%s'; see --help", word);
+    if (bw_starts_with(word, "--"))
+        return bw_complain(status, "cannot use '%s'; see --help", word);
+    return bw_complain(status, "unknown option '-%c'; see --help", optopt);
+}
+
+bool bw_take_run_id(int argc, char *const *argv, int64_t *id)
+{
+    uint64_t number = 0;
+    if (argc - optind > 1) {
+        bw_say("unexpected argument '%s'", argv[optind + 1]);
+        return false;
+    }
+    if (optind < argc && (bw_parse_count(argv[optind], INT64_MAX, &number) < 0 || number == 0)) {
+        bw_say("'%s' is not a run id; `buildwarden history` lists them", argv[optind]);
+        return false;
+    }
+    *id = (int64_t)number;
+    return true;
+}
+
+void bw_print_json(const cJSON *json)
+{
+    bw_autofree char *text = cJSON_Print(json);
+    puts(text);
+}

@@ -1,0 +1,32 @@
+/* What the subcommands share. */
+#pragma once
+
+#include <buildwarden/model/json.h>
+
+enum {
+    BW_EXIT_OK = 0,
+    BW_EXIT_FAILURE = 1,
+    BW_EXIT_USAGE = 2,
+    BW_EXIT_OWN_ERROR = 125, /* for run, rerun and wait, where lower numbers are the build's */
+};
+
+struct bw_subcommand {
+    const char *name;
+    const char *summary; /* its line in `buildwarden --help` */
+    const char *help;    /* usage, options and examples; main() answers --help with it */
+    int (*main)(int argc, char **argv); /* argv[0] is the subcommand's name */
+};
+
+/* One line on stderr, escaped, after "buildwarden: ". */
+void bw_say(const char *format, ...) BW_PRINTF(1, 2);
+
+/* Says it, and returns `status`. */
+int bw_complain(int status, const char *format, ...) BW_PRINTF(2, 3);
+
+/* Names what getopt_long refused, when its options begin with ":" or "+:". Returns `status`. */
+int bw_complain_of_option(int status, int getopt_result, char *const *argv);
+
+/* Reads the optional RUN that getopt left over; without one, `id` is 0. Complains by itself. */
+bool bw_take_run_id(int argc, char *const *argv, int64_t *id);
+
+void bw_print_json(const cJSON *json);

@@ -1,0 +1,92 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <buildwarden/sys/text.h>
+
+extern const struct bw_subcommand bw_run_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_rerun_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_submit_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_status_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_wait_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_cancel_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_history_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_show_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_log_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_report_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_diagnose_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_rules_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_doctor_subcommand __attribute__((weak));
+extern const struct bw_subcommand bw_prune_subcommand __attribute__((weak));
+
+static const struct bw_subcommand *const subcommands[] = {
+    &bw_run_subcommand,    &bw_rerun_subcommand,  &bw_submit_subcommand,   &bw_status_subcommand,
+    &bw_wait_subcommand,   &bw_cancel_subcommand, &bw_history_subcommand,  &bw_show_subcommand,
+    &bw_log_subcommand,    &bw_report_subcommand, &bw_diagnose_subcommand, &bw_rules_subcommand,
+    &bw_doctor_subcommand, &bw_prune_subcommand,
+};
+
+static void print_overview(FILE *out)
+{
+    fputs(
+        "Usage: buildwarden [OPTIONS] -- COMMAND...\n"
+        "       buildwarden SUBCOMMAND [ARGUMENTS]\n\n"
+        "Runs a build as fast as the memory allows, or says in one line why it cannot finish.\n\n",
+        out);
+    for (size_t i = 0; i < BW_COUNT(subcommands); i++)
+        if (subcommands[i])
+            fprintf(out, "  %-10s%s\n", subcommands[i]->name, subcommands[i]->summary);
+    fputs("\nExample: buildwarden -- python3 setup.py install\n"
+          "`buildwarden run --help` lists the options; every subcommand has its own --help.\n",
+          out);
+}
+
+static const struct bw_subcommand *find_subcommand(const char *name)
+{
+    for (size_t i = 0; i < BW_COUNT(subcommands); i++)
+        if (subcommands[i] && bw_same(subcommands[i]->name, name))
+            return subcommands[i];
+    return NULL;
+}
+
+static bool is_help(const char *word)
+{
+    return bw_same(word, "--help") || bw_same(word, "-h");
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2)
+        return bw_complain(BW_EXIT_OWN_ERROR, "no command; try `buildwarden -- make`, or --help");
+    if (is_help(argv[1]) || bw_same(argv[1], "help")) {
+        print_overview(stdout);
+        return BW_EXIT_OK;
+    }
+    if (bw_same(argv[1], "--version")) {
+        puts("buildwarden " BW_VERSION);
+        return BW_EXIT_OK;
+    }
+    if (argv[1][0] == '-')
+        return bw_run_subcommand.main(argc, argv);
+
+    const struct bw_subcommand *subcommand = find_subcommand(argv[1]);
+    if (!subcommand)
+        return bw_complain(BW_EXIT_OWN_ERROR,
+                           "unknown subcommand '%s'; to supervise it, use `buildwarden -- %s`",
+                           argv[1], argv[1]);
+    if (is_help(argv[2])) {
+        fputs(subcommand->help, stdout);
+        return BW_EXIT_OK;
+    }
+    return subcommand->main(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == BW_EXIT_OK)
+        return bw_complain(BW_EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,64 @@
+#include <buildwarden/model/json.h>
+
+#include <errno.h>
+#include <string.h>
+
+#include <buildwarden/sys/file.h>
+#include <buildwarden/sys/text.h>
+
+#define LARGEST_FILE (4 * BW_MIB)
+
+void bw_json_free(cJSON **json)
+{
+    cJSON_Delete(*json);
+    *json = NULL;
+}
+
+cJSON *bw_json_text(const char *text)
+{
+    if (!text)
+        return cJSON_CreateNull();
+    bw_autofree char *valid = bw_valid_utf8(text);
+    return cJSON_CreateString(valid);
+}
+
+cJSON *bw_json_texts(const struct bw_strings *texts)
+{
+    cJSON *array = cJSON_CreateArray();
+    for (size_t i = 0; i < texts->count; i++)
+        cJSON_AddItemToArray(array, bw_json_text(texts->items[i]));
+    return array;
+}
+
+void bw_json_add_text(cJSON *object, const char *name, const char *text)
+{
+    cJSON_AddItemToObject(object, name, bw_json_text(text));
+}
+
+const char *bw_json_get_text(const cJSON *object, const char *name)
+{
+    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, name));
+}
+
+int bw_json_read_file(const char *path, cJSON **json, struct bw_error *error)
+{
+    bw_autofree char *text = NULL;
+    size_t size;
+    int result = bw_read_file(path, LARGEST_FILE, &text, &size);
+    if (result == -EFBIG)
+        return bw_fail(error, result, "%s is larger than the limit of 4 MiB", path);
+    if (result < 0)
+        return bw_fail(error, result, "cannot read %s: %s", path, strerror(-result));
+    if (strlen(text) != size)
+        return bw_fail(error, -EINVAL, "%s holds NUL bytes; save it as UTF-8, not UTF-16", path);
+
+    const char *stop = text;
+    *json = cJSON_ParseWithOpts(text, &stop, true);
+    if (*json)
+        return 0;
+    unsigned line = 1;
+    for (const char *c = text; c < stop; c++)
+        line += *c == '\n';
+    return bw_fail(error, -EINVAL, "%s:%u: not valid JSON near \"%.*s\"", path, line,
+                   (int)BW_MIN(strcspn(stop, "\r\n"), 24), stop);
+}

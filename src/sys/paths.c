@@ -1,0 +1,101 @@
+#include <buildwarden/sys/paths.h>
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The BW_*_FROM_BIN folders come from meson, so that an installed tree can be moved. */
+static const struct {
+    const char *in_build_tree;
+    const char *installed;
+} parts[] = {
+    [BW_PART_COMMAND] = {"buildwarden", "buildwarden"},
+    [BW_PART_DAEMON] = {"buildwardend", "buildwardend"},
+    [BW_PART_SWAP_HELPER] = {"buildwarden-swap", BW_PRIVATE_FROM_BIN "/buildwarden-swap"},
+    [BW_PART_GATE] = {"libbuildwarden-gate.so", BW_PRIVATE_FROM_BIN "/libbuildwarden-gate.so"},
+    [BW_PART_DATA] = {"data", BW_DATA_FROM_BIN},
+};
+
+char *bw_part_path(enum bw_part part)
+{
+    char program[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        program[0] = '\0';
+    const char *folder = dirname(program);
+
+    bw_autofree char *marker = bw_format("%s/meson-private", folder);
+    bool uninstalled = access(marker, F_OK) == 0;
+    bw_autofree char *path =
+        bw_format("%s/%s", folder, uninstalled ? parts[part].in_build_tree : parts[part].installed);
+    char *resolved = realpath(path, NULL);
+    return resolved ? resolved : BW_TAKE(path);
+}
+
+/* The XDG specification says to ignore a relative path. */
+static const char *absolute_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value == '/' ? value : NULL;
+}
+
+/* `sudo -E`, and plain sudo on older Ubuntu, leave root with another user's folders. */
+static char *user_folder(const char *variable, const char *beneath_home)
+{
+    const char *folder = absolute_variable(variable);
+    if (folder && bw_path_is_trusted(folder))
+        return bw_format("%s/buildwarden", folder);
+
+    const char *home = absolute_variable("HOME");
+    if (!home || !bw_path_is_trusted(home)) {
+        const struct passwd *user = getpwuid(geteuid());
+        home = user ? user->pw_dir : "";
+    }
+    return bw_format("%s/%s/buildwarden", home, beneath_home);
+}
+
+char *bw_state_folder(void)
+{
+    const char *chosen = getenv("BUILDWARDEN_STATE_DIR");
+    if (!chosen || !*chosen)
+        return user_folder("XDG_STATE_HOME", ".local/state");
+    bw_autofree char *cwd = *chosen == '/' ? NULL : getcwd(NULL, 0);
+    return cwd ? bw_format("%s/%s", cwd, chosen) : bw_copy(chosen);
+}
+
+struct bw_strings bw_config_folders(void)
+{
+    bw_autofree char *own = user_folder("XDG_CONFIG_HOME", ".config");
+    return bw_strings_from((char *[]){"/etc/buildwarden", own, NULL});
+}
+
+static bool is_own_folder(const char *path, mode_t forbidden)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           (status.st_mode & forbidden) == 0;
+}
+
+int bw_runtime_folder(char **path, struct bw_error *error)
+{
+    const char *base = absolute_variable("XDG_RUNTIME_DIR");
+    bw_autofree char *folder = base && is_own_folder(base, 0)
+                                   ? bw_format("%s/buildwarden", base)
+                                   : bw_format("/tmp/buildwarden-%u", geteuid());
+    if (mkdir(folder, 0700) < 0 && errno != EEXIST)
+        return bw_fail(error, -errno, "cannot create %s: %s", folder, strerror(errno));
+    if (!is_own_folder(folder, S_IRWXG | S_IRWXO))
+        return bw_fail(error, -EPERM, "%s is not a private folder of this user", folder);
+    *path = BW_TAKE(folder);
+    return 0;
+}
+
+bool bw_path_is_trusted(const char *path)
+{
+    struct stat status;
+    return geteuid() != 0 || stat(path, &status) < 0 || status.st_uid == 0;
+}

@@ -1,0 +1,116 @@
+#include <buildwarden/sys/text.h>
+
+#include <ctype.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+bool bw_same(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool bw_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool bw_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+const char *bw_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+int bw_name_index(const char *const *names, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (names[i] && bw_same(names[i], name))
+            return (int)i;
+    return -1;
+}
+
+uint64_t bw_hash(uint64_t hash, const char *text)
+{
+    /* The NUL is hashed too, so that "ab" then "c" differs from "a" then "bc". */
+    do
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    while (*text++);
+    return hash;
+}
+
+/* C0, DEL, C1, and the marks that reverse the direction of what follows. */
+static bool is_control(wchar_t c)
+{
+    return (c < 0x20 && c != '\t') || (c >= 0x7f && c < 0xa0) || (c >= 0x202a && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069);
+}
+
+static char *escape(const char *text, bool controls_too)
+{
+    static _Thread_local locale_t utf8;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t previous = uselocale(utf8);
+
+    size_t left = strlen(text);
+    char *escaped = bw_alloc(left + 1, 4), *end = escaped;
+    while (left > 0) {
+        wchar_t c = 0;
+        size_t length = mbrtowc(&c, text, left, &(mbstate_t){0});
+        if (length > left || c > 0x10ffff || (controls_too && is_control(c))) {
+            length = 1;
+            end += sprintf(end, "\\x%02x", (unsigned char)*text);
+        } else {
+            end = mempcpy(end, text, length);
+        }
+        text += length;
+        left -= length;
+    }
+    uselocale(previous);
+    return escaped;
+}
+
+char *bw_printable(const char *text)
+{
+    return escape(text, true);
+}
+
+char *bw_valid_utf8(const char *text)
+{
+    return escape(text, false);
+}
+
+char *bw_shell_word(const char *word)
+{
+    const char *c = word;
+    while (*c && (isalnum((unsigned char)*c) || strchr("_-+=%@:,./", *c)))
+        c++;
+    if (*word && !*c)
+        return bw_copy(word);
+
+    char *quoted = bw_alloc(strlen(word) + 1, 4), *end = quoted;
+    *end++ = '\'';
+    for (c = word; *c; c++)
+        end = *c == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, c, 1);
+    *end = '\'';
+    return quoted;
+}
+
+char *bw_shell_line(const struct bw_strings *words)
+{
+    char *line = bw_copy("");
+    for (size_t i = 0; i < words->count; i++) {
+        bw_autofree char *word = bw_shell_word(words->items[i]);
+        bw_autofree char *start = line;
+        line = bw_format("%s%s%s", start, i > 0 ? " " : "", word);
+    }
+    return line;
+}

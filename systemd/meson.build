@@ -1,0 +1,2 @@
+subdir('system')
+subdir('user')

@@ -1,0 +1,65 @@
+"""Fixtures. BUILDWARDEN_BUILD names the meson build folder under test."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Callable, Iterator
+
+import pytest
+
+from rig.limit import Limit, Unavailable, memory_limit
+from rig.sandbox import SOURCE, Sandbox
+
+
+@contextlib.contextmanager
+def open_folder() -> Iterator[Path]:
+    """Unlike pytest's own, an ordinary user can reach it, and it is short enough for a socket."""
+    with tempfile.TemporaryDirectory(prefix="bw-", dir="/var/tmp") as name:
+        os.chmod(name, 0o755)
+        yield Path(name)
+
+
+@contextlib.contextmanager
+def installed(build: str) -> Iterator[Path]:
+    with open_folder() as stage:
+        subprocess.run(["meson", "install", "-C", SOURCE / build, "--no-rebuild", "--quiet"],
+                       env={**os.environ, "DESTDIR": str(stage)}, check=True)
+        yield stage / "usr/local"
+
+
+@pytest.fixture(scope="session")
+def prefix() -> Iterator[Path]:
+    """The build under test, installed away from where it was configured to be."""
+    with installed(os.environ.get("BUILDWARDEN_BUILD", "build")) as path:
+        yield path
+
+
+@pytest.fixture(scope="session")
+def plain_prefix() -> Iterator[Path]:
+    """A build without sanitizers, for emulated guests."""
+    with installed("build") as path:
+        yield path
+
+
+@pytest.fixture
+def box(prefix: Path) -> Iterator[Sandbox]:
+    with open_folder() as root:
+        sandbox = Sandbox(root, prefix)
+        yield sandbox
+        assert sandbox.sanitizer_reports() == ""
+
+
+@pytest.fixture
+def cap(box: Sandbox) -> Iterator[Callable[[int], Limit]]:
+    """cap(MIB) puts the sandbox's later commands under a fresh hard limit."""
+    with contextlib.ExitStack() as stack:
+        def impose(mib: int) -> Limit:
+            try:
+                box.limit = stack.enter_context(memory_limit(mib))
+            except Unavailable as reason:
+                pytest.skip(str(reason))
+            return box.limit
+        yield impose
+        box.limit = None

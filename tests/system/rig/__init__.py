@@ -1,0 +1,1 @@
+"""What the system tests and benchmarks share."""

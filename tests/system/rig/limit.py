@@ -1,0 +1,77 @@
+"""A hard memory limit without swap: a cgroup beneath the one that we started in."""
+
+import contextlib
+import os
+import signal
+import time
+import uuid
+from pathlib import Path
+from typing import Iterator
+
+
+class Unavailable(Exception):
+    """This machine will not let us set a limit."""
+
+
+def _own_cgroup() -> Path:
+    paths = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().split())
+    if "memory" in paths:
+        return Path("/sys/fs/cgroup/memory" + paths["memory"])
+    return Path("/sys/fs/cgroup" + paths[""])
+
+
+class Limit:
+    def __init__(self, folder: Path, mib: int) -> None:
+        self.folder = folder
+        size = str(mib << 20)
+        if (folder / "memory.limit_in_bytes").exists():
+            self._events = folder / "memory.oom_control"
+            settings = {"memory.limit_in_bytes": size, "memory.swappiness": "0"}
+        elif (folder / "memory.max").exists():
+            self._events = folder / "memory.events"
+            settings = {"memory.max": size, "memory.swap.max": "0"}
+        else:
+            raise Unavailable(f"{folder.parent} does not hand down the memory controller")
+        for name, value in settings.items():
+            (folder / name).write_text(value)
+
+    def prefix(self) -> list[str]:
+        """Words to put before a command, so that it runs inside the limit."""
+        return ["sh", "-c", 'echo $$ >"$0" && exec "$@"', str(self.folder / "cgroup.procs")]
+
+    def oom_kills(self) -> int:
+        words = self._events.read_text().split()
+        return int(words[words.index("oom_kill") + 1])
+
+    def pids(self) -> list[int]:
+        return _pids(self.folder)
+
+
+def _pids(folder: Path) -> list[int]:
+    return [int(word) for word in (folder / "cgroup.procs").read_text().split()]
+
+
+def _remove(folder: Path) -> None:
+    for _ in range(200):
+        for pid in _pids(folder):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+            return
+        time.sleep(0.05)
+    folder.rmdir()
+
+
+@contextlib.contextmanager
+def memory_limit(mib: int) -> Iterator[Limit]:
+    """On the way out, ends whatever was left inside and removes the cgroup."""
+    folder = _own_cgroup() / f"buildwarden-test-{uuid.uuid4().hex[:8]}"
+    try:
+        folder.mkdir()
+    except OSError as error:
+        raise Unavailable(f"cannot create a cgroup: {error}") from error
+    try:
+        yield Limit(folder, mib)
+    finally:
+        _remove(folder)

@@ -1,0 +1,15 @@
+check = dependency('check', required: get_option('tests'))
+if not check.found()
+  subdir_done()
+endif
+
+harness = declare_dependency(
+  link_with: static_library('harness', 'harness.c', dependencies: [check, core]),
+  compile_args: '-DBW_SOURCE_DIR="@0@"'.format(meson.source_root()),
+  include_directories: include_directories('../../src'),
+  dependencies: [check, core])
+
+foreach source : run_command(list, '*_test.c', check: true).stdout().split()
+  name = source.split('.')[0]
+  test(name, executable(name, source, dependencies: harness), timeout: 120)
+endforeach
