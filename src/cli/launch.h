@@ -1,0 +1,34 @@
+/* What run, rerun and submit share: the run options, and a supervised run in the foreground. */
+#pragma once
+
+#include <buildwarden/model/command.h>
+#include <buildwarden/model/options.h>
+#include <buildwarden/model/run.h>
+
+enum bw_operands {
+    BW_OPERANDS_COMMAND, /* the options end at `--`, or at the first word that is not one */
+    BW_OPERANDS_RUN,     /* options may follow the operand too */
+};
+
+/*
+ * Reads each config.json, then the command line, and leaves `optind` at the first operand.
+ * Complains by itself. The caller clears `options`, whatever the result.
+ */
+bool bw_take_run_options(int argc, char **argv, enum bw_operands operands,
+                         struct bw_options *options);
+
+/* The command that the options left over, here and in this environment. Complains by itself. */
+bool bw_take_command(int argc, char **argv, struct bw_command *command);
+
+struct bw_launch {
+    const struct bw_command *command; /* as typed; it starts in its own folder and environment */
+    const struct bw_options *options;
+    const struct bw_changes *earned; /* fixes to start with, or null */
+    int64_t run_id; /* a queued or interrupted run to take up where it left off, or 0 */
+};
+
+/* Supervises the command and ends as it did; see bw_exit_like(). SIGTERM cancels the run. */
+int bw_launch(const struct bw_launch *launch);
+
+/* Dies of the same signal, if it was one, and otherwise returns the status for main(). */
+int bw_exit_like(struct bw_exit exit);
