@@ -26,6 +26,10 @@ enum bw_stop_reason {
 const char *bw_status_name(enum bw_status status);
 const char *bw_stop_reason_name(enum bw_stop_reason reason); /* null for BW_STOP_NONE */
 
+/* An unknown name reads as BW_STATUS_FAILED, or as BW_STOP_NONE. */
+enum bw_status bw_status_from_name(const char *name);
+enum bw_stop_reason bw_stop_reason_from_name(const char *name);
+
 /* How a process ended. Zeroed, it has not, or nobody saw it. */
 struct bw_exit {
     bool known;
@@ -66,6 +70,8 @@ struct bw_run {
     struct bw_attempt *attempts; /* null in a listing */
     size_t attempt_count;
 };
+
+#define bw_autorun BW_CLEANUP(bw_run_clear)
 
 void bw_attempt_clear(struct bw_attempt *attempt);
 void bw_run_clear(struct bw_run *run);

@@ -29,6 +29,7 @@ struct bw_timeline {
     size_t sample_count;
     struct bw_job_trace *jobs; /* by arrival */
     size_t job_count;
+    uint64_t omitted_jobs; /* of a huge build, only the heaviest and slowest jobs are kept */
 };
 
 void bw_timeline_clear(struct bw_timeline *timeline);
