@@ -50,6 +50,15 @@ struct bw_action {
     uint64_t amount; /* jobs, bytes or seconds */
 };
 
+enum bw_limit {
+    BW_LIMIT_OPEN_FILES,
+    BW_LIMIT_STACK,
+    BW_LIMIT_PROCESSES,
+    BW_LIMIT_ADDRESS_SPACE,
+};
+
+int bw_limit_parse(const char *name, enum bw_limit *limit);
+
 /* Zeroed, it is empty. */
 struct bw_changes {
     struct bw_env_change *env;
@@ -58,11 +67,16 @@ struct bw_changes {
     size_t action_count;
 };
 
-/* Both copy their arguments. A variable that is already listed is replaced. */
+#define bw_autochanges BW_CLEANUP(bw_changes_clear)
+
+/* Both copy their arguments, and replace what is already listed for that variable or action. */
 void bw_changes_set_env(struct bw_changes *changes, const char *name, const char *value);
 void bw_changes_add_action(struct bw_changes *changes, const struct bw_action *action);
 
+const struct bw_env_change *bw_changes_find_env(const struct bw_changes *changes, const char *name);
 const struct bw_action *bw_changes_find(const struct bw_changes *changes, enum bw_action_type type);
+/* Whether an action of that type, subject and value is listed, whatever its amount. */
+bool bw_changes_include(const struct bw_changes *changes, const struct bw_action *action);
 bool bw_changes_are_empty(const struct bw_changes *changes);
 
 /* Adds `later` to `changes`; where they disagree, `later` wins. Into an empty set, this copies. */
@@ -74,4 +88,5 @@ char *bw_changes_describe(const struct bw_changes *changes);
 
 /* {"env": {...}, "actions": [...]} */
 cJSON *bw_changes_to_json(const struct bw_changes *changes);
+/* Fills `changes` only on success. The error names the key, and the caller adds the file. */
 int bw_changes_from_json(const cJSON *json, struct bw_changes *changes, struct bw_error *error);

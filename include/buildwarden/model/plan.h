@@ -12,4 +12,6 @@ struct bw_plan {
     char *feature_lost;        /* "NCCL", where the changes switch a feature off, or null */
 };
 
+#define bw_autoplan BW_CLEANUP(bw_plan_clear)
+
 void bw_plan_clear(struct bw_plan *plan);

@@ -1,0 +1,171 @@
+#include <buildwarden/model/changes.h>
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include <buildwarden/sys/text.h>
+#include <buildwarden/sys/units.h>
+
+int bw_limit_parse(const char *name, enum bw_limit *limit)
+{
+    static const char *const names[] = {
+        [BW_LIMIT_OPEN_FILES] = "open-files",
+        [BW_LIMIT_STACK] = "stack",
+        [BW_LIMIT_PROCESSES] = "processes",
+        [BW_LIMIT_ADDRESS_SPACE] = "address-space",
+    };
+    int index = bw_name_index(names, BW_COUNT(names), name);
+    if (index < 0)
+        return -EINVAL;
+    *limit = (enum bw_limit)index;
+    return 0;
+}
+
+/* The count, where the variable is not listed. */
+static size_t env_index(const struct bw_changes *changes, const char *name)
+{
+    size_t i = 0;
+    while (i < changes->env_count && !bw_same(changes->env[i].name, name))
+        i++;
+    return i;
+}
+
+const struct bw_env_change *bw_changes_find_env(const struct bw_changes *changes, const char *name)
+{
+    size_t index = env_index(changes, name);
+    return index < changes->env_count ? &changes->env[index] : NULL;
+}
+
+void bw_changes_set_env(struct bw_changes *changes, const char *name, const char *value)
+{
+    size_t index = env_index(changes, name);
+    if (index == changes->env_count)
+        BW_APPEND(changes->env, changes->env_count)->name = bw_copy(name);
+    bw_autofree char *old = changes->env[index].value;
+    changes->env[index].value = bw_copy(value);
+}
+
+static bool is_same_action(const struct bw_action *a, const struct bw_action *b)
+{
+    return a->type == b->type && bw_same(a->subject, b->subject) && bw_same(a->value, b->value);
+}
+
+/* The count, where the action is not listed. */
+static size_t action_index(const struct bw_changes *changes, const struct bw_action *action)
+{
+    size_t i = 0;
+    while (i < changes->action_count && !is_same_action(&changes->actions[i], action))
+        i++;
+    return i;
+}
+
+bool bw_changes_include(const struct bw_changes *changes, const struct bw_action *action)
+{
+    return action_index(changes, action) < changes->action_count;
+}
+
+void bw_changes_add_action(struct bw_changes *changes, const struct bw_action *action)
+{
+    size_t index = action_index(changes, action);
+    if (index == changes->action_count)
+        *BW_APPEND(changes->actions, changes->action_count) = (struct bw_action){
+            .type = action->type,
+            .subject = bw_copy(action->subject),
+            .value = bw_copy(action->value),
+        };
+    changes->actions[index].amount = action->amount;
+}
+
+const struct bw_action *bw_changes_find(const struct bw_changes *changes, enum bw_action_type type)
+{
+    for (size_t i = 0; i < changes->action_count; i++)
+        if (changes->actions[i].type == type)
+            return &changes->actions[i];
+    return NULL;
+}
+
+bool bw_changes_are_empty(const struct bw_changes *changes)
+{
+    return changes->env_count == 0 && changes->action_count == 0;
+}
+
+void bw_changes_merge(struct bw_changes *changes, const struct bw_changes *later)
+{
+    for (size_t i = 0; i < later->env_count; i++)
+        bw_changes_set_env(changes, later->env[i].name, later->env[i].value);
+    for (size_t i = 0; i < later->action_count; i++)
+        bw_changes_add_action(changes, &later->actions[i]);
+}
+
+void bw_changes_clear(struct bw_changes *changes)
+{
+    for (size_t i = 0; i < changes->env_count; i++) {
+        free(changes->env[i].name);
+        free(changes->env[i].value);
+    }
+    for (size_t i = 0; i < changes->action_count; i++) {
+        free(changes->actions[i].subject);
+        free(changes->actions[i].value);
+    }
+    free(changes->env);
+    free(changes->actions);
+    *changes = (struct bw_changes){0};
+}
+
+static char *describe_variable(const struct bw_env_change *change)
+{
+    if (!change->value)
+        return bw_format("%s unset", change->name);
+    bw_autofree char *word = bw_shell_word(change->value);
+    return bw_format("%s=%s", change->name, word);
+}
+
+static char *describe_action(const struct bw_action *action)
+{
+    switch (action->type) {
+    case BW_ACTION_LOWER_JOBS:
+        if (action->amount == 0)
+            return bw_copy("fewer jobs");
+        return bw_format("%" PRIu64 " job%s at a time", action->amount,
+                         action->amount == 1 ? "" : "s");
+    case BW_ACTION_ADD_FLAG:
+        return bw_format("%s for %s", action->value, action->subject);
+    case BW_ACTION_ADD_SWAP:
+        if (action->amount == 0)
+            return bw_copy("temporary swap");
+        return bw_format("%s of temporary swap", bw_size_label(action->amount).text);
+    case BW_ACTION_RAISE_LIMIT:
+        return bw_format("%s limit raised", action->subject);
+    case BW_ACTION_MOVE_TMPDIR:
+        return bw_copy("temporary files moved");
+    case BW_ACTION_RESET_CMAKE_CACHE:
+        return bw_copy("CMake cache reset");
+    case BW_ACTION_SET_ASIDE:
+        return bw_format("%s set aside", action->subject ? action->subject : "the damaged file");
+    case BW_ACTION_WAIT:
+        return bw_format("a wait of %" PRIu64 " s", action->amount);
+    case BW_ACTION_APPEND_VARIABLE:
+        return bw_format("%s added to %s", action->value, action->subject);
+    case BW_ACTION_USE_BOARD_CUDA_ARCH:
+        return bw_copy("the board's own CUDA architecture");
+    case BW_ACTION_PREFER_REAL_PYTHON:
+        return bw_copy("the real Python first on PATH");
+    case BW_ACTION_RETRY_ONCE:
+        break;
+    }
+    return bw_copy("one more try");
+}
+
+char *bw_changes_describe(const struct bw_changes *changes)
+{
+    char *text = bw_copy("");
+    for (size_t i = 0; i < changes->env_count + changes->action_count; i++) {
+        bw_autofree char *part = i < changes->env_count
+                                     ? describe_variable(&changes->env[i])
+                                     : describe_action(&changes->actions[i - changes->env_count]);
+        bw_autofree char *start = text;
+        text = bw_format("%s%s%s", start, i > 0 ? ", " : "", part);
+    }
+    return text;
+}
