@@ -1,0 +1,133 @@
+#include "cause_text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <buildwarden/sys/text.h>
+
+#define BOLD "\033[1m"
+#define DIM "\033[2m"
+#define RED "\033[1;31m"
+#define PLAIN "\033[0m"
+
+enum {
+    LABEL_COLUMNS = 8,
+    LEAST_TEXT_COLUMNS = 30,
+    MOST_COLUMNS = 120,    /* longer lines of prose are hard to follow */
+    CONTEXT_COLUMNS = 160, /* where no terminal gives a width */
+    CAUSE_COLUMNS = 600,
+};
+
+struct bw_cause_style bw_cause_style_for(FILE *out, const char *prefix)
+{
+    struct bw_cause_style style = {.out = out, .prefix = prefix};
+    if (!isatty(fileno(out)))
+        return style;
+    struct winsize size;
+    if (ioctl(fileno(out), TIOCGWINSZ, &size) == 0)
+        style.width = BW_MIN(size.ws_col, MOST_COLUMNS);
+    const char *no_colour = getenv("NO_COLOR");
+    style.colour = !(no_colour && *no_colour) && !bw_same(getenv("TERM"), "dumb");
+    return style;
+}
+
+static const char *ink(const struct bw_cause_style *style, const char *code)
+{
+    return style->colour ? code : "";
+}
+
+static size_t text_columns(const struct bw_cause_style *style, size_t without_width)
+{
+    if (style->width == 0)
+        return without_width;
+    return BW_MAX(bw_less(style->width, strlen(style->prefix) + LABEL_COLUMNS), LEAST_TEXT_COLUMNS);
+}
+
+/* The bytes that the first `count` characters of valid UTF-8 take. */
+static size_t span_of(const char *text, size_t count)
+{
+    size_t size = 0;
+    for (; text[size]; size++)
+        if ((text[size] & 0xc0) != 0x80 && count-- == 0)
+            break;
+    return size;
+}
+
+/* As many whole words as fit, and at least one. */
+static size_t span_of_words(const char *text, size_t columns)
+{
+    size_t size = span_of(text, columns);
+    if (!text[size])
+        return size;
+    const char *space = memrchr(text, ' ', size + 1);
+    return space ? (size_t)(space - text) : strcspn(text, " ");
+}
+
+/* An indented line is a command to copy, which a line break would spoil. */
+static void print_paragraph(const struct bw_cause_style *style, const char *label, const char *raw)
+{
+    bw_autofree char *printable = bw_printable(raw);
+    const char *text = printable;
+    do {
+        size_t size =
+            *text == ' ' ? strlen(text) : span_of_words(text, text_columns(style, SIZE_MAX));
+        fprintf(style->out, "%s%s%-*s%s %.*s\n", style->prefix, ink(style, BOLD), LABEL_COLUMNS - 1,
+                label, ink(style, PLAIN), (int)size, text);
+        text += size + strspn(text + size, " ");
+        label = "";
+    } while (*text);
+}
+
+void bw_print_labelled(const struct bw_cause_style *style, const char *label, const char *text)
+{
+    bw_autofree char *heading = bw_format("%s:", label);
+    bw_autofree char *lines = bw_copy(text);
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
+        print_paragraph(style, line == lines ? heading : "", line);
+}
+
+static void print_log_line(const struct bw_cause_style *style, const char *margin, const char *code,
+                           const char *raw, size_t columns)
+{
+    bw_autofree char *text = bw_printable(raw);
+    bool is_cut = text[span_of(text, columns)] != '\0';
+    size_t size = span_of(text, is_cut ? columns - strlen("...") : columns);
+    fprintf(style->out, "%s%s%*s %.*s%s%s\n", style->prefix, ink(style, code), LABEL_COLUMNS - 1,
+            margin, (int)size, text, is_cut ? "..." : "", ink(style, PLAIN));
+}
+
+static void print_context(const struct bw_cause_style *style, const struct bw_strings *lines)
+{
+    for (size_t i = 0; i < lines->count; i++)
+        print_log_line(style, "|", DIM, lines->items[i], text_columns(style, CONTEXT_COLUMNS));
+}
+
+void bw_print_cause_evidence(const struct bw_cause_style *style, const struct bw_cause *cause)
+{
+    bw_autofree char *headline =
+        bw_format("%s [%s]", cause->summary ? cause->summary : "The build failed.",
+                  bw_kind_name(cause->kind));
+    bw_print_labelled(style, "cause", headline);
+    if (cause->text) {
+        bw_autofree char *margin =
+            cause->line > 0 ? bw_format("%" PRIu64 " >", cause->line) : bw_copy(">");
+        print_context(style, &cause->before);
+        print_log_line(style, margin, RED, cause->text, CAUSE_COLUMNS);
+        print_context(style, &cause->after);
+    }
+    bw_print_labelled(style, "target", cause->target);
+}
+
+void bw_print_cause_advice(const struct bw_cause_style *style, const struct bw_cause *cause)
+{
+    bw_print_labelled(style, "next", cause->advice);
+}
+
+void bw_print_cause(const struct bw_cause_style *style, const struct bw_cause *cause)
+{
+    bw_print_cause_evidence(style, cause);
+    bw_print_cause_advice(style, cause);
+}
