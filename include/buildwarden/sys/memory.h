@@ -25,7 +25,7 @@ struct bw_memory {
     bool has_pressure;
     double full_pressure; /* PSI: the share of the last 10 s in which everything waited, 0 to 1 */
     bool has_oom_kills;
-    uint64_t oom_kills; /* a running total, of the tightest cgroup or else of the machine */
+    uint64_t oom_kills; /* a running total, of our own cgroup or else of the machine */
 };
 
 /* Finds the cgroups once, so that a reading is a few small reads. */

@@ -85,7 +85,8 @@ class Sandbox:
         options = {"cwd": self.work, "stdin": subprocess.DEVNULL, **options}
         return subprocess.Popen(self.wrap(command), env={**self.env, **(env or {})}, **options)
 
-    def run(self, *command: str, env: Optional[Mapping[str, str]] = None, stdin: str = "") -> Result:
+    def run(self, *command: str, env: Optional[Mapping[str, str]] = None,
+            stdin: str = "") -> Result:
         return subprocess.run(self.wrap(command), cwd=self.work, env={**self.env, **(env or {})},
                               input=stdin, capture_output=True, text=True, errors="replace")
 

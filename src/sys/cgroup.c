@@ -1,0 +1,199 @@
+#include "cgroup.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include <buildwarden/sys/file.h>
+#include <buildwarden/sys/text.h>
+
+#include "fields.h"
+
+#define UNLIMITED UINT64_MAX
+
+static char *read_proc_self(const char *root, const char *name)
+{
+    bw_autofree char *path = bw_format("%s/proc/self/%s", root, name);
+    char *text = NULL;
+    bw_read_file(path, 16 * BW_MIB, &text, NULL);
+    return text;
+}
+
+static bool lists_memory(char *comma_separated)
+{
+    for (const char *word; (word = strsep(&comma_separated, ","));)
+        if (bw_same(word, "memory"))
+            return true;
+    return false;
+}
+
+/* On a hybrid system the memory controller is in v1, and the unified tree has none. */
+static char *own_path(const char *root, enum bw_cgroup_version *version)
+{
+    bw_autofree char *text = read_proc_self(root, "cgroup");
+    const char *path = NULL;
+    for (char *rest = text, *line; *version != BW_CGROUP_V1 && (line = strsep(&rest, "\n"));) {
+        strsep(&line, ":");
+        char *controllers = strsep(&line, ":");
+        if (line && (!*controllers || lists_memory(controllers))) {
+            *version = *controllers ? BW_CGROUP_V1 : BW_CGROUP_V2;
+            path = line;
+        }
+    }
+    return bw_copy(path);
+}
+
+struct mount {
+    const char *subtree; /* the cgroup that appears at the mount point */
+    const char *point;
+};
+
+static bool parse_mount(char *line, enum bw_cgroup_version version, struct mount *mount)
+{
+    char *tail = strstr(line, " - ");
+    if (!tail)
+        return false;
+    *tail = '\0';
+    tail += 3;
+    for (int skipped = 0; skipped < 3; skipped++)
+        strsep(&line, " ");
+    mount->subtree = strsep(&line, " ");
+    mount->point = strsep(&line, " ");
+
+    const char *type = strsep(&tail, " ");
+    strsep(&tail, " ");
+    return mount->point &&
+           (version == BW_CGROUP_V2 ? bw_same(type, "cgroup2")
+                                    : bw_same(type, "cgroup") && lists_memory(tail));
+}
+
+/* `path` as seen from the mount point, or null where the mount shows another subtree. */
+static char *path_in_mount(char *path, const struct mount *mount)
+{
+    size_t length = bw_same(mount->subtree, "/") ? 0 : strlen(mount->subtree);
+    bool within = strncmp(path, mount->subtree, length) == 0 && strchr("/", path[length]);
+    return within ? path + length : NULL;
+}
+
+static void add_with_ancestors(struct bw_strings *folders, const char *root, const char *point,
+                               char *relative)
+{
+    if (bw_same(relative, "/"))
+        *relative = '\0';
+    for (char *slash = relative + strlen(relative); slash; slash = strrchr(relative, '/')) {
+        *slash = '\0';
+        bw_autofree char *folder = bw_format("%s%s%s", root, point, relative);
+        bw_strings_add(folders, folder);
+    }
+}
+
+struct bw_cgroups bw_cgroups_find(const char *root)
+{
+    struct bw_cgroups cgroups = {.hidden_limit_bytes = UNLIMITED};
+    bw_autofree char *path = own_path(root, &cgroups.version);
+    bw_autofree char *mounts = path ? read_proc_self(root, "mountinfo") : NULL;
+    for (char *rest = mounts, *line; cgroups.folders.count == 0 && (line = strsep(&rest, "\n"));) {
+        struct mount mount;
+        char *relative =
+            parse_mount(line, cgroups.version, &mount) ? path_in_mount(path, &mount) : NULL;
+        if (relative)
+            add_with_ancestors(&cgroups.folders, root, mount.point, relative);
+    }
+    if (cgroups.folders.count == 0)
+        cgroups.version = BW_CGROUP_NONE;
+
+    if (cgroups.version == BW_CGROUP_V1) {
+        char stat[4096];
+        bw_read_head(stat, sizeof stat, "%s/memory.stat",
+                     cgroups.folders.items[cgroups.folders.count - 1]);
+        cgroups.hidden_limit_bytes = field_value(stat, "hierarchical_memory_limit ") ?: UNLIMITED;
+    }
+    return cgroups;
+}
+
+/* `otherwise` stands for "max", and for a file that this kernel does not have. */
+static uint64_t read_number(const char *folder, const char *name, uint64_t otherwise)
+{
+    char text[32];
+    bw_read_head(text, sizeof text, "%s/memory.%s", folder, name);
+    return isdigit((unsigned char)text[0]) ? strtoull(text, NULL, 10) : otherwise;
+}
+
+struct level {
+    uint64_t limit_bytes;
+    uint64_t needed_bytes; /* in use, less the page cache; known only under a limit */
+    uint64_t swap_allowed_bytes;
+};
+
+static uint64_t page_cache(const char *folder, const char *active, const char *inactive)
+{
+    char stat[4096];
+    bw_read_head(stat, sizeof stat, "%s/memory.stat", folder);
+    return field_value(stat, active) + field_value(stat, inactive);
+}
+
+static struct level read_v1(const char *folder, uint64_t hidden_limit_bytes, uint64_t ram_bytes)
+{
+    uint64_t limit = read_number(folder, "limit_in_bytes", UNLIMITED);
+    struct level level = {BW_MIN(limit, hidden_limit_bytes), 0, UNLIMITED};
+    if (level.limit_bytes >= ram_bytes)
+        return level;
+
+    uint64_t usage = read_number(folder, "usage_in_bytes", 0);
+    level.needed_bytes =
+        bw_less(usage, page_cache(folder, "total_active_file ", "total_inactive_file "));
+    /* memsw counts RAM and swap together. */
+    uint64_t swap_limit =
+        bw_less(read_number(folder, "memsw.limit_in_bytes", UNLIMITED), level.limit_bytes);
+    if (swap_limit == 0 || read_number(folder, "swappiness", 1) == 0)
+        level.swap_allowed_bytes = 0;
+    else if (swap_limit < UINT64_C(1) << 62)
+        level.swap_allowed_bytes =
+            bw_less(swap_limit, bw_less(read_number(folder, "memsw.usage_in_bytes", 0), usage));
+    return level;
+}
+
+static struct level read_v2(const char *folder, uint64_t ram_bytes)
+{
+    /* Past memory.high the kernel throttles so hard that it might as well be the limit. */
+    uint64_t max = read_number(folder, "max", UNLIMITED);
+    uint64_t high = read_number(folder, "high", UNLIMITED);
+    struct level level = {BW_MIN(max, high), 0, read_number(folder, "swap.max", UNLIMITED)};
+    if (level.swap_allowed_bytes != UNLIMITED)
+        level.swap_allowed_bytes =
+            bw_less(level.swap_allowed_bytes, read_number(folder, "swap.current", 0));
+    if (level.limit_bytes < ram_bytes)
+        level.needed_bytes = bw_less(read_number(folder, "current", 0),
+                                     page_cache(folder, "active_file ", "inactive_file "));
+    return level;
+}
+
+void bw_cgroups_constrain(const struct bw_cgroups *cgroups, struct bw_memory *memory)
+{
+    for (size_t i = 0; i < cgroups->folders.count; i++) {
+        const char *folder = cgroups->folders.items[i];
+        uint64_t hidden = i + 1 == cgroups->folders.count ? cgroups->hidden_limit_bytes : UNLIMITED;
+        struct level level = cgroups->version == BW_CGROUP_V1
+                                 ? read_v1(folder, hidden, memory->ram_bytes)
+                                 : read_v2(folder, memory->ram_bytes);
+        uint64_t room = bw_less(level.limit_bytes, level.needed_bytes);
+        memory->headroom_bytes = BW_MIN(memory->headroom_bytes, room);
+        memory->swap_allowed_bytes = BW_MIN(memory->swap_allowed_bytes, level.swap_allowed_bytes);
+
+        struct stat status;
+        if (level.limit_bytes < memory->limit_bytes && stat(folder, &status) == 0) {
+            memory->limit_bytes = level.limit_bytes;
+            memory->limit_id = status.st_ino;
+        }
+    }
+}
+
+int bw_cgroups_read_own(const struct bw_cgroups *cgroups, const char *v1_name, const char *v2_name,
+                        char *text, size_t capacity)
+{
+    const char *name = cgroups->version == BW_CGROUP_V1 ? v1_name : v2_name;
+    if (cgroups->version == BW_CGROUP_NONE || !name)
+        return -ENOENT;
+    return bw_read_head(text, capacity, "%s/%s", cgroups->folders.items[0], name);
+}

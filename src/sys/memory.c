@@ -1,0 +1,119 @@
+#include <buildwarden/sys/memory.h>
+
+#include <errno.h>
+
+#include <buildwarden/sys/file.h>
+#include <buildwarden/sys/text.h>
+
+#include "cgroup.h"
+#include "fields.h"
+
+struct bw_memory_probe {
+    char *root;
+    struct bw_cgroups cgroups;
+};
+
+struct bw_memory_probe *bw_memory_probe_new(const char *root)
+{
+    struct bw_memory_probe *probe = BW_NEW(struct bw_memory_probe);
+    probe->root = bw_copy(root);
+    probe->cgroups = bw_cgroups_find(root);
+    return probe;
+}
+
+void bw_memory_probe_free(struct bw_memory_probe *probe)
+{
+    if (!probe)
+        return;
+    bw_strings_clear(&probe->cgroups.folders);
+    free(probe->root);
+    free(probe);
+}
+
+/* The share of a page that zram saves: as measured so far, or the 2:1 that its manual expects. */
+static double zram_saving(const char *root, const char *device)
+{
+    char text[256], *cursor;
+    bw_read_head(text, sizeof text, "%s/sys/block/%s/mm_stat", root, device);
+    uint64_t original = strtoull(text, &cursor, 10);
+    uint64_t compressed = strtoull(cursor, &cursor, 10);
+    uint64_t with_overhead = strtoull(cursor, NULL, 10);
+    if (original < 8 * BW_MIB)
+        return 0.5;
+    return (double)bw_less(original, BW_MAX(compressed, with_overhead)) / (double)original;
+}
+
+static void read_swap_areas(const char *root, struct bw_memory *memory)
+{
+    char text[8192], *rest = text;
+    bw_read_head(text, sizeof text, "%s/proc/swaps", root);
+    strsep(&rest, "\n");
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        char *cursor;
+        const char *name = strtok_r(line, " \t", &cursor);
+        if (!name || !strtok_r(NULL, " \t", &cursor))
+            continue;
+        uint64_t size = strtoull(cursor, &cursor, 10) * BW_KIB;
+        uint64_t unused = bw_less(size, strtoull(cursor, NULL, 10) * BW_KIB);
+        if (bw_starts_with(name, "/dev/zram")) {
+            memory->zram_bytes += size;
+            memory->zram_gain_bytes +=
+                (uint64_t)((double)unused * zram_saving(root, bw_base_name(name)));
+        } else {
+            memory->disk_swap_bytes += size;
+            memory->disk_swap_free_bytes += unused;
+        }
+    }
+}
+
+static void read_pressure(const struct bw_memory_probe *probe, struct bw_memory *memory)
+{
+    char text[256];
+    if (bw_cgroups_read_own(&probe->cgroups, NULL, "memory.pressure", text, sizeof text) < 0)
+        bw_read_head(text, sizeof text, "%s/proc/pressure/memory", probe->root);
+    const char *percent = find_field(text, "full avg10=");
+    memory->has_pressure = percent != NULL;
+    memory->full_pressure = percent ? strtod(percent, NULL) / 100 : 0;
+}
+
+static void read_oom_kills(const struct bw_memory_probe *probe, struct bw_memory *memory)
+{
+    char text[8192];
+    if (bw_cgroups_read_own(&probe->cgroups, "memory.oom_control", "memory.events", text,
+                            sizeof text) < 0)
+        bw_read_head(text, sizeof text, "%s/proc/vmstat", probe->root);
+    memory->has_oom_kills = find_field(text, "oom_kill ") != NULL;
+    memory->oom_kills = field_value(text, "oom_kill ");
+}
+
+int bw_memory_probe_read(const struct bw_memory_probe *probe, struct bw_memory *memory)
+{
+    char meminfo[2048];
+    int result = bw_read_head(meminfo, sizeof meminfo, "%s/proc/meminfo", probe->root);
+    if (result < 0)
+        return result;
+    uint64_t ram_bytes = field_value(meminfo, "MemTotal:") * BW_KIB;
+    if (ram_bytes == 0)
+        return -EINVAL;
+
+    *memory = (struct bw_memory){
+        .ram_bytes = ram_bytes,
+        .limit_bytes = ram_bytes,
+        .headroom_bytes = field_value(meminfo, "MemAvailable:") * BW_KIB,
+        .cgroup = probe->cgroups.version,
+        .swap_allowed_bytes = UINT64_MAX,
+    };
+    bw_cgroups_constrain(&probe->cgroups, memory);
+    read_swap_areas(probe->root, memory);
+    read_pressure(probe, memory);
+    read_oom_kills(probe, memory);
+    return 0;
+}
+
+int bw_memory_read(const char *root, struct bw_memory *memory)
+{
+    struct bw_memory_probe *probe = bw_memory_probe_new(root);
+    int result = bw_memory_probe_read(probe, memory);
+    bw_memory_probe_free(probe);
+    return result;
+}
