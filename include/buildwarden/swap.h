@@ -13,10 +13,10 @@ struct bw_swap_listener {
     void (*answered)(struct bw_swap_listener *listener, uint64_t bytes, const char *reason);
 };
 
-/* Touches nothing until the first lease. `cap_bytes` bounds all its leases together. */
+/* Touches nothing until the first lease. `cap_bytes` bounds them together: UINT64_MAX for none. */
 struct bw_swap *bw_swap_new(uv_loop_t *loop, uint64_t cap_bytes, struct bw_swap_listener *listener);
 
-/* Never blocks. One request at a time; each gets exactly one answer. */
+/* Never blocks. One request at a time; each gets one answer, from the loop, unless freed first. */
 void bw_swap_lease(struct bw_swap *swap, uint64_t bytes);
 
 /* Ends every lease. The loop runs on until the swap is gone, or the helper has been left to it. */

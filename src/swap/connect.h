@@ -1,0 +1,10 @@
+/* The two ways to reach buildwarden-swap: root starts it, and others use its socket. */
+#pragma once
+
+#include <buildwarden/sys/base.h>
+
+/* A descriptor that does not block, with a helper of its own at the other end. */
+int bw_swap_connect(struct bw_error *error);
+
+/* Whether that is likely to work, without starting anything. */
+int bw_swap_check_reach(struct bw_error *error);
