@@ -1,0 +1,159 @@
+#include <buildwarden/report.h>
+
+#include <buildwarden/sys/process.h>
+#include <buildwarden/sys/units.h>
+
+#include "replay.h"
+
+/* Asking the gate for leave takes a moment even when the answer is yes. */
+#define LEAST_WAIT_MS 100
+
+struct study {
+    const struct bw_attempt *attempt;
+    const struct bw_timeline *timeline;
+    uint64_t available_bytes;
+    uint64_t overhead_bytes;
+    unsigned asked_jobs; /* the most that the build tool started at once */
+    struct bw_strings lines;
+};
+
+struct waits {
+    size_t jobs;
+    uint64_t waited_ms;
+    unsigned tries_lost;
+    uint64_t lost_ms;
+};
+
+BW_PRINTF(2, 3) static void say(struct study *study, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    bw_autofree char *line = bw_vformat(format, arguments);
+    va_end(arguments);
+    bw_strings_add(&study->lines, line);
+}
+
+static struct waits count_waits(const struct bw_timeline *timeline)
+{
+    struct waits waits = {0};
+    for (size_t i = 0; i < timeline->job_count; i++) {
+        const struct bw_job_trace *job = &timeline->jobs[i];
+        if (job->held_ms + job->paused_ms >= LEAST_WAIT_MS || job->evictions > 0) {
+            waits.jobs++;
+            waits.waited_ms += job->held_ms + job->paused_ms;
+        }
+        waits.tries_lost += job->evictions + job->oom_kills;
+        waits.lost_ms += job->lost_ms;
+    }
+    return waits;
+}
+
+static void tell_waits(struct study *study, const struct waits *waits)
+{
+    if (waits->jobs > 0)
+        say(study, "%zu of %zu jobs waited for memory, for %s in all.", waits->jobs,
+            study->timeline->job_count, bw_duration_label(waits->waited_ms).text);
+    else
+        say(study, "No job waited for memory. The build peaked at %s, with %s available.",
+            bw_size_label(study->attempt->counters.peak_memory_bytes).text,
+            bw_size_label(study->available_bytes).text);
+    if (waits->lost_ms > 0)
+        say(study, "%u %s ended early, which lost %s of work.", waits->tries_lost,
+            waits->tries_lost == 1 ? "try was" : "tries were",
+            bw_duration_label(waits->lost_ms).text);
+}
+
+static uint64_t need_bytes(const struct study *study, unsigned jobs)
+{
+    return study->overhead_bytes +
+           bw_replay(study->timeline, 0, jobs, BW_PACE_IDLE_MACHINE).peak_bytes;
+}
+
+/* 0 where not even one job at a time would fit. */
+static unsigned most_jobs_that_fit(const struct study *study)
+{
+    unsigned fits = 0, too_many = study->asked_jobs + 1;
+    while (fits + 1 < too_many) {
+        unsigned middle = fits + (too_many - fits) / 2;
+        if (need_bytes(study, middle) <= study->available_bytes)
+            fits = middle;
+        else
+            too_many = middle;
+    }
+    return fits;
+}
+
+/* A saving is claimed only against the fastest that -jN could be, a cost against the slowest. */
+static void compare_with_fixed(struct study *study, unsigned jobs)
+{
+    uint64_t took = study->attempt->duration_ms, margin = took / 20;
+    unsigned slots = BW_MIN(jobs, bw_cpu_count());
+    uint64_t fastest = bw_replay(study->timeline, took, slots, BW_PACE_IDLE_MACHINE).duration_ms;
+    uint64_t slowest = bw_replay(study->timeline, took, slots, BW_PACE_AS_RECORDED).duration_ms;
+
+    if (fastest > took + margin)
+        say(study, "-j%u would take an estimated %s, so the governor saved about %s.", jobs,
+            bw_duration_label(fastest).text, bw_duration_label(fastest - took).text);
+    else if (slowest + margin < took)
+        say(study, "-j%u would take an estimated %s, so the governor cost about %s.", jobs,
+            bw_duration_label(slowest).text, bw_duration_label(took - slowest).text);
+    else if (slowest - fastest <= 2 * margin)
+        say(study, "-j%u would take about as long as this did.", jobs);
+    else
+        say(study, "-j%u would take an estimated %s to %s, against %s here.", jobs,
+            bw_duration_label(fastest).text, bw_duration_label(slowest).text,
+            bw_duration_label(took).text);
+}
+
+static void tell_of_fixed_counts(struct study *study)
+{
+    unsigned asked = study->asked_jobs, fits = most_jobs_that_fit(study);
+    struct bw_label need = bw_size_label(need_bytes(study, asked));
+    struct bw_label available = bw_size_label(study->available_bytes);
+
+    if (fits == asked)
+        say(study, "A plain -j%u would need up to %s, and should fit in the %s usually available.",
+            asked, need.text, available.text);
+    else if (fits > 0)
+        say(study,
+            "A plain -j%u would need up to %s. With %s available, -j%u is the highest safe "
+            "count.",
+            asked, need.text, available.text, fits);
+    else
+        say(study, "Even a plain -j1 would need about %s, and %s was available.",
+            bw_size_label(need_bytes(study, 1)).text, available.text);
+
+    const struct bw_exit *exit = &study->attempt->exit;
+    if (fits > 0 && exit->known && exit->code == 0 && exit->signal == 0)
+        compare_with_fixed(study, fits);
+}
+
+static void tell_of_more_memory(struct study *study)
+{
+    uint64_t lacking = bw_less(need_bytes(study, study->asked_jobs), study->available_bytes);
+    if (lacking > 0)
+        say(study, "An estimated %s more memory would remove the waits.",
+            bw_size_label(lacking).text);
+}
+
+struct bw_strings bw_report_insights(const struct bw_attempt *attempt,
+                                     const struct bw_timeline *timeline)
+{
+    if (timeline->job_count == 0 || timeline->sample_count == 0)
+        return (struct bw_strings){0};
+
+    struct study study = {
+        .attempt = attempt,
+        .timeline = timeline,
+        .available_bytes = bw_available_bytes(timeline),
+        .overhead_bytes = bw_overhead_bytes(timeline),
+        .asked_jobs = BW_MAX(attempt->counters.most_jobs, 1),
+    };
+    struct waits waits = count_waits(timeline);
+    tell_waits(&study, &waits);
+    if (waits.jobs > 0 || waits.tries_lost > 0)
+        tell_of_fixed_counts(&study);
+    if (waits.jobs > 0)
+        tell_of_more_memory(&study);
+    return study.lines;
+}
