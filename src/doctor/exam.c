@@ -1,0 +1,92 @@
+#include "exam.h"
+
+#include <stdlib.h>
+
+static const struct {
+    const char *topic;
+    void (*check)(struct bw_exam *exam);
+    bool can_doom;
+} routine[] = {
+    {"board", bw_check_board, false},
+    {"RAM", bw_check_ram, false},
+    {"zram", bw_check_zram, false},
+    {"swap", bw_check_swap, false},
+    {"cgroup", bw_check_cgroup, false},
+    {"PSI", bw_check_pressure, false},
+    {"gate", bw_check_gate, false},
+    {"swap helper", bw_check_swap_helper, false},
+    {"systemd", bw_check_systemd, false},
+    {"disk", bw_check_disk, true},
+    {"TMPDIR", bw_check_tmpdir, false},
+    {"variables", bw_check_variables, true},
+    {"CUDA", bw_check_cuda, true},
+    {"submodules", bw_check_submodules, true},
+    {"CMake cache", bw_check_cmake_cache, true},
+};
+
+void bw_exam_find(struct bw_exam *exam, enum bw_health health, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    *BW_APPEND(exam->checks.items, exam->checks.count) =
+        (struct bw_check){health, exam->topic, bw_vformat(format, arguments), NULL};
+    va_end(arguments);
+}
+
+void bw_exam_mend(struct bw_exam *exam, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    exam->checks.items[exam->checks.count - 1].mend = bw_vformat(format, arguments);
+    va_end(arguments);
+}
+
+/* Without `faults`, only the checks that can doom a build. */
+static struct bw_checks examine(const char *root, const struct bw_command *command,
+                                const struct bw_doctor_faults *faults)
+{
+    struct bw_exam exam = {.build = bw_build_read(root, command)};
+    bw_board_read(root, &exam.board);
+    if (faults) {
+        exam.faults = *faults;
+        bw_memory_read(root, &exam.memory);
+    }
+    for (size_t i = 0; i < BW_COUNT(routine); i++) {
+        exam.topic = routine[i].topic;
+        if (faults || routine[i].can_doom)
+            routine[i].check(&exam);
+    }
+    bw_build_clear(&exam.build);
+    return exam.checks;
+}
+
+struct bw_checks bw_doctor_examine(const char *root, const struct bw_command *command,
+                                   const struct bw_doctor_faults *faults)
+{
+    return examine(root, command, faults);
+}
+
+void bw_checks_clear(struct bw_checks *checks)
+{
+    for (size_t i = 0; i < checks->count; i++) {
+        free(checks->items[i].text);
+        free(checks->items[i].mend);
+    }
+    free(checks->items);
+    *checks = (struct bw_checks){0};
+}
+
+struct bw_strings bw_doctor_warnings(const char *root, const struct bw_command *command)
+{
+    struct bw_strings lines = {0};
+    struct bw_checks checks = examine(root, command, NULL);
+    for (size_t i = 0; i < checks.count; i++) {
+        const struct bw_check *check = &checks.items[i];
+        if (check->health == BW_HEALTH_DOOM) {
+            bw_autofree char *line = bw_format("%s; to mend it: %s", check->text, check->mend);
+            bw_strings_add(&lines, line);
+        }
+    }
+    bw_checks_clear(&checks);
+    return lines;
+}

@@ -1,0 +1,141 @@
+#include "exam.h"
+
+#include <buildwarden/sys/units.h>
+
+/* PyTorch's heaviest files take about this much each. */
+#define HEAVY_JOB_BYTES (2 * BW_GIB)
+/* Above this, a single job that needs swap is a rarity. */
+#define AMPLE_BYTES (12 * BW_GIB)
+
+static bool in_container(const struct bw_exam *exam)
+{
+    return bw_build_has(&exam->build, "/.dockerenv") ||
+           bw_build_has(&exam->build, "/run/.containerenv");
+}
+
+void bw_check_board(struct bw_exam *exam)
+{
+    const struct bw_board *board = &exam->board;
+    const char *place = in_container(exam) ? ", in a container" : "";
+    if (!board->is_jetson) {
+        bw_exam_find(exam, BW_HEALTH_OK, "%s%s",
+                     *board->model ? board->model : "not a Jetson, and none is needed", place);
+        return;
+    }
+    const char *model = *board->model ? board->model : "a Jetson";
+    if (board->jetpack > 0)
+        bw_exam_find(exam, BW_HEALTH_OK, "%s, JetPack %u (L4T %s)%s", model, board->jetpack,
+                     board->l4t_release, place);
+    else
+        bw_exam_find(exam, BW_HEALTH_OK, "%s, L4T %s%s", model,
+                     *board->l4t_release ? board->l4t_release : "release unknown", place);
+}
+
+static bool is_capped(const struct bw_memory *memory)
+{
+    return memory->limit_bytes < memory->ram_bytes;
+}
+
+void bw_check_ram(struct bw_exam *exam)
+{
+    const struct bw_memory *memory = &exam->memory;
+    if (memory->ram_bytes == 0) {
+        bw_exam_find(exam, BW_HEALTH_WARNING,
+                     "/proc/meminfo cannot be read, so no build is governed");
+        bw_exam_mend(exam, "sudo mount -t proc proc /proc");
+        return;
+    }
+    bool crowded = memory->headroom_bytes < memory->limit_bytes / 2;
+    bw_exam_find(exam, crowded ? BW_HEALTH_NOTE : BW_HEALTH_OK,
+                 "%s, of which a build can have %s%s", bw_size_label(memory->ram_bytes).text,
+                 bw_size_label(memory->headroom_bytes).text,
+                 crowded ? "; other programs hold more than that" : "");
+    if (crowded && bw_build_has(&exam->build, "/tmp/.X11-unix/X0") && exam->board.is_jetson)
+        bw_exam_mend(exam, "sudo systemctl isolate multi-user.target  # closes the desktop");
+    else if (crowded)
+        bw_exam_mend(exam, "ps -eo rss,pid,comm --sort=-rss | head");
+}
+
+void bw_check_zram(struct bw_exam *exam)
+{
+    const struct bw_memory *memory = &exam->memory;
+    if (memory->zram_bytes == 0)
+        bw_exam_find(exam, BW_HEALTH_OK, "none");
+    else
+        bw_exam_find(exam, BW_HEALTH_OK, "%s, kept in RAM; filling it would free about %s",
+                     bw_size_label(memory->zram_bytes).text,
+                     bw_size_label(memory->zram_gain_bytes).text);
+}
+
+void bw_check_swap(struct bw_exam *exam)
+{
+    const struct bw_memory *memory = &exam->memory;
+    enum bw_health lack = memory->limit_bytes < AMPLE_BYTES ? BW_HEALTH_NOTE : BW_HEALTH_OK;
+    if (memory->swap_allowed_bytes == 0) {
+        bw_exam_find(exam, lack, "this cgroup may not swap, so each job must fit in RAM");
+        if (lack != BW_HEALTH_OK && in_container(exam))
+            bw_exam_mend(exam, "docker update --memory-swap -1 CONTAINER  # on the host");
+        else if (lack != BW_HEALTH_OK && memory->cgroup == BW_CGROUP_V2)
+            bw_exam_mend(exam, "sudo systemctl set-property --runtime UNIT MemorySwapMax=infinity");
+    } else if (memory->disk_swap_bytes > 0) {
+        bw_exam_find(exam, BW_HEALTH_OK, "%s on disk, %s free",
+                     bw_size_label(memory->disk_swap_bytes).text,
+                     bw_size_label(memory->disk_swap_free_bytes).text);
+    } else if (!exam->faults.swap_helper) {
+        bw_exam_find(exam, BW_HEALTH_OK, "none on disk; a build leases some if it must");
+    } else {
+        bw_exam_find(exam, lack, "none on disk, so each job must fit in RAM");
+        if (lack != BW_HEALTH_OK)
+            bw_exam_mend(exam,
+                         "sudo sh -c 'umask 077; fallocate -l 4G /swap4g && mkswap /swap4g && "
+                         "swapon /swap4g'%s",
+                         in_container(exam) ? "  # on the host" : "");
+    }
+}
+
+void bw_check_cgroup(struct bw_exam *exam)
+{
+    const struct bw_memory *memory = &exam->memory;
+    int version = memory->cgroup == BW_CGROUP_V1 ? 1 : 2;
+    if (memory->cgroup == BW_CGROUP_NONE) {
+        bw_exam_find(exam, BW_HEALTH_OK, "no memory controller, and so no limit");
+    } else if (!is_capped(memory)) {
+        bw_exam_find(exam, BW_HEALTH_OK, "v%d, no memory limit", version);
+    } else if (memory->limit_bytes >= HEAVY_JOB_BYTES) {
+        bw_exam_find(exam, BW_HEALTH_OK, "v%d, limited to %s; builds are kept within it", version,
+                     bw_size_label(memory->limit_bytes).text);
+    } else {
+        bw_exam_find(exam, BW_HEALTH_WARNING, "v%d, limited to %s; one heavy C++ file can need %s",
+                     version, bw_size_label(memory->limit_bytes).text,
+                     bw_size_label(HEAVY_JOB_BYTES).text);
+        bw_exam_mend(exam, "%s",
+                     in_container(exam)
+                         ? "docker update --memory 3g --memory-swap -1 CONTAINER  # on the host"
+                         : "sudo systemctl set-property --runtime UNIT MemoryMax=3G");
+    }
+}
+
+void bw_check_pressure(struct bw_exam *exam)
+{
+    bw_exam_find(exam, BW_HEALTH_OK, "%s",
+                 exam->memory.has_pressure ? "the kernel reports memory pressure"
+                                           : "not in this kernel; free memory is watched instead");
+}
+
+void bw_check_gate(struct bw_exam *exam)
+{
+    if (!exam->faults.gate) {
+        bw_exam_find(exam, BW_HEALTH_OK, "compilers can be held, and run again in place");
+        return;
+    }
+    bw_exam_find(exam, BW_HEALTH_WARNING, "%s; jobs can only be paused", exam->faults.gate);
+    bw_exam_mend(exam, "sudo meson install -C build  # in buildwarden's source folder");
+}
+
+void bw_check_swap_helper(struct bw_exam *exam)
+{
+    if (exam->faults.swap_helper)
+        bw_exam_find(exam, BW_HEALTH_NOTE, "%s", exam->faults.swap_helper);
+    else
+        bw_exam_find(exam, BW_HEALTH_OK, "ready to lend swap");
+}

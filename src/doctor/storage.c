@@ -1,0 +1,103 @@
+#include "exam.h"
+
+#include <mntent.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <buildwarden/sys/text.h>
+#include <buildwarden/sys/units.h>
+
+#define FULL_BYTES BW_MIB
+#define TIGHT_BYTES (2 * BW_GIB)
+
+struct space {
+    uint64_t free_bytes;
+    bool out_of_inodes;
+};
+
+/* False for a folder that is not there, and for a file system that does not count its blocks. */
+static bool measure(const struct bw_exam *exam, const char *folder, struct space *space)
+{
+    bw_autofree char *path = bw_build_path(&exam->build, folder);
+    struct statvfs status;
+    if (statvfs(path, &status) < 0 || status.f_blocks == 0)
+        return false;
+    space->free_bytes =
+        (uint64_t)(geteuid() == 0 ? status.f_bfree : status.f_bavail) * status.f_frsize;
+    space->out_of_inodes = status.f_files > 0 && status.f_ffree == 0;
+    return true;
+}
+
+void bw_check_disk(struct bw_exam *exam)
+{
+    const struct bw_build *build = &exam->build;
+    struct space space;
+    if (!measure(exam, bw_build_has(build, build->folder) ? build->folder : ".", &space)) {
+        bw_exam_find(exam, BW_HEALTH_OK, "the build folder's disk does not tell its free space");
+        return;
+    }
+    enum bw_health full = build->kind == BW_BUILD_OPAQUE ? BW_HEALTH_WARNING : BW_HEALTH_DOOM;
+    if (space.out_of_inodes) {
+        bw_exam_find(exam, full, "the build folder's disk has no inodes left for new files");
+        bw_exam_mend(exam, "du -x --inodes -d 2 ~ | sort -n | tail");
+        return;
+    }
+    enum bw_health health = space.free_bytes < FULL_BYTES    ? full
+                            : space.free_bytes < TIGHT_BYTES ? BW_HEALTH_WARNING
+                                                             : BW_HEALTH_OK;
+    bw_exam_find(exam, health, "%s%s free in the build folder",
+                 health == BW_HEALTH_OK ? "" : "only ", bw_size_label(space.free_bytes).text);
+    if (health != BW_HEALTH_OK)
+        bw_exam_mend(exam, "sudo apt-get clean; du -xh -d 2 ~ | sort -h | tail");
+}
+
+static bool lies_beneath(const char *path, const char *folder)
+{
+    size_t length = bw_same(folder, "/") ? 0 : strlen(folder);
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+static bool is_in_ram(const struct bw_exam *exam, const char *folder)
+{
+    bw_autofree char *table = bw_build_path(&exam->build, "/proc/self/mounts");
+    FILE *mounts = setmntent(table, "re");
+    if (!mounts)
+        return false;
+
+    bool in_ram = false;
+    size_t deepest = 0;
+    for (const struct mntent *mount; (mount = getmntent(mounts));) {
+        if (lies_beneath(folder, mount->mnt_dir) && strlen(mount->mnt_dir) >= deepest) {
+            deepest = strlen(mount->mnt_dir);
+            in_ram = bw_same(mount->mnt_type, "tmpfs") || bw_same(mount->mnt_type, "ramfs");
+        }
+    }
+    endmntent(mounts);
+    return in_ram;
+}
+
+void bw_check_tmpdir(struct bw_exam *exam)
+{
+    const char *set = bw_env_get(&exam->build.command.env, "TMPDIR");
+    const char *folder = set && *set ? set : "/tmp";
+    struct space space = {0};
+    bool measured = measure(exam, folder, &space);
+
+    if (!bw_build_has(&exam->build, folder)) {
+        bw_exam_find(exam, BW_HEALTH_WARNING, "%s does not exist", folder);
+    } else if (is_in_ram(exam, folder)) {
+        bw_exam_find(
+            exam, BW_HEALTH_WARNING,
+            "%s is a tmpfs, so pip's build folders and compilers' temporary files take RAM",
+            folder);
+    } else if (measured && space.free_bytes < TIGHT_BYTES) {
+        bw_exam_find(exam, BW_HEALTH_WARNING, "only %s free in %s",
+                     bw_size_label(space.free_bytes).text, folder);
+    } else {
+        bw_exam_find(exam, BW_HEALTH_OK, "%s is on disk", folder);
+        return;
+    }
+    bw_exam_mend(exam, "mkdir -p ~/tmp && export TMPDIR=~/tmp");
+}
