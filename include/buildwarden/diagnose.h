@@ -10,6 +10,25 @@ int bw_rules_load(const struct bw_strings *extra_files, struct bw_rules **rules,
                   struct bw_error *error);
 void bw_rules_free(struct bw_rules *rules);
 
+/* Borrowed from the rules. */
+struct bw_rule_info {
+    const char *id;
+    const char *file;
+    const char *role;
+    enum bw_kind kind;
+    const char *summary; /* null for a rule that never gives a cause */
+    const struct bw_changes *remedy;
+    bool is_built_in;
+    bool was_too_slow; /* and has been switched off */
+};
+
+/* Rules are numbered from the highest ranked. */
+size_t bw_rules_count(const struct bw_rules *rules);
+struct bw_rule_info bw_rules_describe(const struct bw_rules *rules, size_t index);
+
+/* Tries a rule, among all the others, on its example and its counterexample. */
+int bw_rules_check(struct bw_rules *rules, size_t index, struct bw_error *error);
+
 /* Reads one log as it arrives, in bounded memory. The rules must outlive it. */
 struct bw_reader;
 

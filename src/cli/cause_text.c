@@ -15,7 +15,8 @@
 
 enum {
     LABEL_COLUMNS = 8,
-    LEAST_TEXT_COLUMNS = 30,
+    LEAST_TEXT_COLUMNS = 12,
+    NARROW_COLUMNS = 60,   /* below this there is no room for a margin */
     MOST_COLUMNS = 120,    /* longer lines of prose are hard to follow */
     CONTEXT_COLUMNS = 160, /* where no terminal gives a width */
     CAUSE_COLUMNS = 600,
@@ -39,11 +40,16 @@ static const char *ink(const struct bw_cause_style *style, const char *code)
     return style->colour ? code : "";
 }
 
-static size_t text_columns(const struct bw_cause_style *style, size_t without_width)
+static bool is_narrow(const struct bw_cause_style *style)
+{
+    return style->width > 0 && style->width < NARROW_COLUMNS;
+}
+
+static size_t columns_beside(const struct bw_cause_style *style, size_t margin)
 {
     if (style->width == 0)
-        return without_width;
-    return BW_MAX(bw_less(style->width, strlen(style->prefix) + LABEL_COLUMNS), LEAST_TEXT_COLUMNS);
+        return SIZE_MAX;
+    return BW_MAX(bw_less(style->width, strlen(style->prefix) + margin), LEAST_TEXT_COLUMNS);
 }
 
 /* The bytes that the first `count` characters of valid UTF-8 take. */
@@ -67,42 +73,51 @@ static size_t span_of_words(const char *text, size_t columns)
 }
 
 /* An indented line is a command to copy, which a line break would spoil. */
-static void print_paragraph(const struct bw_cause_style *style, const char *label, const char *raw)
+static void print_paragraph(const struct bw_cause_style *style, const char *label, size_t margin,
+                            const char *raw)
 {
     bw_autofree char *printable = bw_printable(raw);
     const char *text = printable;
     do {
-        size_t size =
-            *text == ' ' ? strlen(text) : span_of_words(text, text_columns(style, SIZE_MAX));
-        fprintf(style->out, "%s%s%-*s%s %.*s\n", style->prefix, ink(style, BOLD), LABEL_COLUMNS - 1,
-                label, ink(style, PLAIN), (int)size, text);
+        size_t columns = columns_beside(style, BW_MAX(margin, strlen(label)));
+        size_t size = *text == ' ' ? strlen(text) : span_of_words(text, columns);
+        fprintf(style->out, "%s%s%-*s%s%.*s\n", style->prefix, *label ? ink(style, BOLD) : "",
+                (int)margin, label, *label ? ink(style, PLAIN) : "", (int)size, text);
         text += size + strspn(text + size, " ");
         label = "";
     } while (*text);
 }
 
-void bw_print_labelled(const struct bw_cause_style *style, const char *label, const char *text)
+void bw_print_sentence(const struct bw_cause_style *style, const char *text)
 {
-    bw_autofree char *heading = bw_format("%s:", label);
-    bw_autofree char *lines = bw_copy(text);
-    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
-        print_paragraph(style, line == lines ? heading : "", line);
+    print_paragraph(style, "", 0, text);
 }
 
-static void print_log_line(const struct bw_cause_style *style, const char *margin, const char *code,
+void bw_print_labelled(const struct bw_cause_style *style, const char *label, const char *text)
+{
+    bw_autofree char *heading = bw_format("%s: ", label);
+    bw_autofree char *lines = bw_copy(text);
+    size_t margin = is_narrow(style) ? 0 : LABEL_COLUMNS;
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
+        print_paragraph(style, line == lines ? heading : "", margin, line);
+}
+
+static void print_log_line(const struct bw_cause_style *style, const char *mark, const char *code,
                            const char *raw, size_t columns)
 {
     bw_autofree char *text = bw_printable(raw);
     bool is_cut = text[span_of(text, columns)] != '\0';
     size_t size = span_of(text, is_cut ? columns - strlen("...") : columns);
-    fprintf(style->out, "%s%s%*s %.*s%s%s\n", style->prefix, ink(style, code), LABEL_COLUMNS - 1,
-            margin, (int)size, text, is_cut ? "..." : "", ink(style, PLAIN));
+    fprintf(style->out, "%s%s%*s%.*s%s%s\n", style->prefix, ink(style, code),
+            is_narrow(style) ? 0 : LABEL_COLUMNS, mark, (int)size, text, is_cut ? "..." : "",
+            ink(style, PLAIN));
 }
 
 static void print_context(const struct bw_cause_style *style, const struct bw_strings *lines)
 {
+    size_t columns = columns_beside(style, is_narrow(style) ? strlen("| ") : LABEL_COLUMNS);
     for (size_t i = 0; i < lines->count; i++)
-        print_log_line(style, "|", DIM, lines->items[i], text_columns(style, CONTEXT_COLUMNS));
+        print_log_line(style, "| ", DIM, lines->items[i], BW_MIN(columns, CONTEXT_COLUMNS));
 }
 
 void bw_print_cause_evidence(const struct bw_cause_style *style, const struct bw_cause *cause)
@@ -112,10 +127,10 @@ void bw_print_cause_evidence(const struct bw_cause_style *style, const struct bw
                   bw_kind_name(cause->kind));
     bw_print_labelled(style, "cause", headline);
     if (cause->text) {
-        bw_autofree char *margin =
-            cause->line > 0 ? bw_format("%" PRIu64 " >", cause->line) : bw_copy(">");
+        bw_autofree char *mark =
+            cause->line > 0 ? bw_format("%" PRIu64 " > ", cause->line) : bw_copy("> ");
         print_context(style, &cause->before);
-        print_log_line(style, margin, RED, cause->text, CAUSE_COLUMNS);
+        print_log_line(style, mark, RED, cause->text, CAUSE_COLUMNS);
         print_context(style, &cause->after);
     }
     bw_print_labelled(style, "target", cause->target);

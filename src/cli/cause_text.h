@@ -15,6 +15,9 @@ struct bw_cause_style {
 /* Width and colour as suit `out`: both off unless it is a terminal. Respects NO_COLOR. */
 struct bw_cause_style bw_cause_style_for(FILE *out, const char *prefix);
 
+/* Any one line of text, escaped and wrapped. */
+void bw_print_sentence(const struct bw_cause_style *style, const char *text);
+
 /* The sentence, the line among its neighbours, and the target. */
 void bw_print_cause_evidence(const struct bw_cause_style *style, const struct bw_cause *cause);
 

@@ -1,0 +1,139 @@
+#include "matcher.h"
+
+#include <string.h>
+
+/* A time stamp, a container's name and a build step's number are three. */
+#define MOST_PREFIXES 4
+
+static size_t words_in_use(const struct bw_matcher *matcher)
+{
+    return (matcher->rules->count + 63) / 64;
+}
+
+/* The lowest tag from `start` on, or the count of rules where there is none. */
+static size_t next_tag(const struct bw_matcher *matcher, const struct bw_tags *tags, size_t start)
+{
+    uint64_t mask = UINT64_MAX << (start % 64);
+    for (size_t i = start / 64; i < words_in_use(matcher); i++, mask = UINT64_MAX)
+        if (tags->words[i] & mask)
+            return i * 64 + (size_t)__builtin_ctzll(tags->words[i] & mask);
+    return matcher->rules->count;
+}
+
+#define FOR_EACH_TAG(tag, matcher, tags)                                                           \
+    for (size_t tag = next_tag(matcher, tags, 0); (tag) < (matcher)->rules->count;                 \
+         (tag) = next_tag(matcher, tags, (tag) + 1))
+
+static bool matches(struct bw_pattern *pattern, const struct bw_recent_line *recent)
+{
+    return bw_pattern_matches(pattern, recent->line.text, recent->line.size);
+}
+
+static size_t measure_one_prefix(struct bw_matcher *matcher, const char *text, size_t size)
+{
+    FOR_EACH_TAG(tag, matcher, &matcher->rules->prefixes)
+    {
+        struct bw_pattern *prefix = &matcher->rules->items[tag].match;
+        if (bw_pattern_matches(prefix, text, size))
+            return bw_pattern_match_end(prefix);
+    }
+    return 0;
+}
+
+static size_t measure_prefixes(struct bw_matcher *matcher, const struct bw_line *line)
+{
+    size_t total = 0, size = 1;
+    for (unsigned i = 0; i < MOST_PREFIXES && size > 0; i++) {
+        size = measure_one_prefix(matcher, line->text + total, line->size - total);
+        total += size;
+    }
+    return total;
+}
+
+static bool is_near(struct bw_matcher *matcher, struct bw_pattern *pattern, size_t age)
+{
+    for (const struct bw_recent_line *line; (line = bw_window_line(&matcher->window, age)); age++)
+        if (matches(pattern, line))
+            return true;
+    return false;
+}
+
+static bool fits(struct bw_matcher *matcher, size_t tag, size_t age)
+{
+    struct bw_rule *rule = &matcher->rules->items[tag];
+    const struct bw_recent_line *recent = bw_window_line(&matcher->window, age);
+    return (!rule->seen.source || bw_tags_contain(&matcher->seen, tag)) &&
+           matches(&rule->match, recent) &&
+           (!rule->near.source || is_near(matcher, &rule->near, age)) &&
+           (rule->packages.count == 0 || bw_rule_package(rule, recent->line.text));
+}
+
+static struct bw_rule *first_fit(struct bw_matcher *matcher, const struct bw_tags *tags, size_t age)
+{
+    FOR_EACH_TAG(tag, matcher, tags)
+    if (fits(matcher, tag, age))
+        return &matcher->rules->items[tag];
+    return NULL;
+}
+
+static void note_sightings(struct bw_matcher *matcher, const struct bw_recent_line *recent)
+{
+    FOR_EACH_TAG(tag, matcher, &matcher->candidates)
+    if (bw_tags_contain(&matcher->rules->watching, tag) && !bw_tags_contain(&matcher->seen, tag) &&
+        matches(&matcher->rules->items[tag].seen, recent))
+        bw_tags_add(&matcher->seen, tag);
+}
+
+static void add_candidates(struct bw_matcher *matcher, const struct bw_tags *tags)
+{
+    for (size_t i = 0; i < words_in_use(matcher); i++)
+        matcher->candidates.words[i] |= tags->words[i];
+}
+
+static struct bw_rule *find_rule(struct bw_matcher *matcher, const struct bw_recent_line *recent,
+                                 bool is_thorough)
+{
+    const struct bw_rules *rules = matcher->rules;
+    const struct bw_line *line = &recent->line;
+    if (!bw_keywords_find(rules->keywords, line->text, line->size, &matcher->candidates) &&
+        !rules->has_unindexed && !is_thorough)
+        return NULL;
+
+    add_candidates(matcher, &rules->unindexed);
+    note_sightings(matcher, recent);
+    add_candidates(matcher, &rules->quiet);
+    struct bw_rule *rule = first_fit(matcher, &matcher->candidates, 0);
+    memset(matcher->candidates.words, 0, words_in_use(matcher) * sizeof(uint64_t));
+    return rule;
+}
+
+/* In an ignored block, steps still count: a silent make indents its "  CC  main.o". */
+static struct bw_rule *rule_in_block(struct bw_matcher *matcher, bool is_thorough)
+{
+    struct bw_rule *rule = is_thorough ? first_fit(matcher, &matcher->rules->quiet, 0) : NULL;
+    return rule ? rule : matcher->block;
+}
+
+const struct bw_recent_line *bw_matcher_add(struct bw_matcher *matcher, const struct bw_line *line,
+                                            bool is_thorough)
+{
+    struct bw_recent_line *recent =
+        bw_window_add(&matcher->window, line, measure_prefixes(matcher, line));
+    if (!recent)
+        return NULL;
+    if (matcher->block && recent->indent > matcher->block_indent) {
+        recent->rule = rule_in_block(matcher, is_thorough);
+        return recent;
+    }
+    recent->rule = find_rule(matcher, recent, is_thorough);
+    bool opens_block = recent->rule && recent->rule->role == BW_ROLE_IGNORE_BLOCK;
+    matcher->block = opens_block ? recent->rule : NULL;
+    matcher->block_indent = recent->indent;
+    return recent;
+}
+
+bool bw_matcher_is_unclaimed(struct bw_matcher *matcher, size_t age)
+{
+    const struct bw_recent_line *recent = bw_window_line(&matcher->window, age);
+    return recent && !recent->rule && !first_fit(matcher, &matcher->rules->quiet, age);
+}

@@ -1,0 +1,25 @@
+/* Finds the rule that claims each line of one log: the highest ranked that fits it. */
+#pragma once
+
+#include "rules.h"
+#include "window.h"
+
+/* Zero it and set `rules`. */
+struct bw_matcher {
+    struct bw_rules *rules;
+    struct bw_window window;
+    struct bw_tags seen;       /* rules whose `seen` has matched */
+    struct bw_tags candidates; /* empty between lines */
+    struct bw_rule *block;     /* the ignore-block whose lines these are */
+    size_t block_indent;
+};
+
+/*
+ * Adds the line to the window, without its prefixes and with its rule. Null for a blank line.
+ * Unless `is_thorough`, a line that only an ignore or step rule would claim may be left unclaimed.
+ */
+const struct bw_recent_line *bw_matcher_add(struct bw_matcher *matcher, const struct bw_line *line,
+                                            bool is_thorough);
+
+/* Whether no rule claims the line of that age, not even an ignore or step rule. */
+bool bw_matcher_is_unclaimed(struct bw_matcher *matcher, size_t age);

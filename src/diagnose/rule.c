@@ -1,0 +1,220 @@
+#include "rule.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <buildwarden/sys/text.h>
+
+#include "template.h"
+
+static const char *const role_names[] = {
+    [BW_ROLE_PREFIX] = "prefix",
+    [BW_ROLE_IGNORE] = "ignore",
+    [BW_ROLE_IGNORE_BLOCK] = "ignore-block",
+    [BW_ROLE_STEP] = "step",
+    [BW_ROLE_SUCCESS] = "success",
+    [BW_ROLE_HINT] = "hint",
+    [BW_ROLE_SYMPTOM] = "symptom",
+    [BW_ROLE_ERROR] = "error",
+    [BW_ROLE_HEADER] = "header",
+    [BW_ROLE_LEAD_IN] = "lead-in",
+    [BW_ROLE_TRAILER] = "trailer",
+    [BW_ROLE_EXIT] = "exit",
+};
+
+const char *bw_role_name(enum bw_role role)
+{
+    return role_names[role];
+}
+
+/* A string, or an array of them, which `separator` joins. */
+static int read_joined(const cJSON *json, char separator, char **text, struct bw_error *error)
+{
+    const cJSON *first = cJSON_IsArray(json) ? json->child : json;
+    size_t size = 0;
+    for (const cJSON *part = first; part; part = part == json ? NULL : part->next) {
+        if (!cJSON_IsString(part) || (separator == '|' && !*part->valuestring))
+            return bw_fail(error, -EINVAL, "must be a string or an array of strings, none empty");
+        size += strlen(part->valuestring) + 1;
+    }
+    if (size <= 1)
+        return bw_fail(error, -EINVAL, "must not be empty");
+
+    char *end = *text = bw_alloc(size, 1);
+    for (const cJSON *part = first; part; part = part == json ? NULL : part->next) {
+        if (part != first)
+            *end++ = separator;
+        end = stpcpy(end, part->valuestring);
+    }
+    return 0;
+}
+
+static int read_word(const cJSON *json, char **text, struct bw_error *error)
+{
+    if (!cJSON_IsString(json) || !*json->valuestring)
+        return bw_fail(error, -EINVAL, "must be a string, and not empty");
+    *text = bw_copy(json->valuestring);
+    return 0;
+}
+
+static int read_role(const cJSON *json, enum bw_role *role, struct bw_error *error)
+{
+    int index = bw_name_index(role_names, BW_COUNT(role_names), json->valuestring);
+    if (index < 0)
+        return bw_fail(error, -EINVAL, "must be a role, such as error, symptom or ignore");
+    *role = (enum bw_role)index;
+    return 0;
+}
+
+static int read_kind(const cJSON *json, enum bw_kind *kind, struct bw_error *error)
+{
+    if (bw_kind_parse(json->valuestring, kind) < 0)
+        return bw_fail(error, -EINVAL, "must be a kind, such as network or missing-dependency");
+    return 0;
+}
+
+static int read_packages(const cJSON *json, struct bw_strings *packages, struct bw_error *error)
+{
+    if (!cJSON_IsObject(json))
+        return bw_fail(error, -EINVAL, "must be an object");
+    for (const cJSON *entry = json->child; entry; entry = entry->next) {
+        if (!cJSON_IsString(entry))
+            return bw_fail(error, -EINVAL, "the package for \"%s\" must be a string",
+                           entry->string);
+        bw_autofree char *pair = bw_format("%s=%s", entry->string, entry->valuestring);
+        bw_strings_add(packages, pair);
+    }
+    return 0;
+}
+
+static struct bw_pattern *pattern_called(struct bw_rule *rule, const char *key)
+{
+    return bw_same(key, "match")     ? &rule->match
+           : bw_same(key, "near")    ? &rule->near
+           : bw_same(key, "seen")    ? &rule->seen
+           : bw_same(key, "details") ? &rule->details
+                                     : NULL;
+}
+
+static int read_member(const cJSON *json, struct bw_rule *rule, struct bw_error *error)
+{
+    const char *key = json->string;
+    struct bw_pattern *pattern = pattern_called(rule, key);
+    if (pattern) {
+        pattern->is_metered = !rule->is_built_in;
+        return read_joined(json, '|', &pattern->source, error);
+    }
+    if (bw_same(key, "id"))
+        return read_word(json, &rule->id, error);
+    if (bw_same(key, "role"))
+        return read_role(json, &rule->role, error);
+    if (bw_same(key, "kind"))
+        return read_kind(json, &rule->kind, error);
+    if (bw_same(key, "summary"))
+        return read_word(json, &rule->summary, error);
+    if (bw_same(key, "advice"))
+        return read_joined(json, '\n', &rule->advice, error);
+    if (bw_same(key, "example"))
+        return read_joined(json, '\n', &rule->example, error);
+    if (bw_same(key, "counterexample"))
+        return read_joined(json, '\n', &rule->counterexample, error);
+    if (bw_same(key, "remedy"))
+        return bw_changes_from_json(json, &rule->remedy, error);
+    if (bw_same(key, "feature"))
+        return read_word(json, &rule->feature, error);
+    if (bw_same(key, "packages"))
+        return read_packages(json, &rule->packages, error);
+    return bw_fail(error, -EINVAL, "unknown key");
+}
+
+static const char *missing_key(const struct bw_rule *rule)
+{
+    bool can_be_cause = rule->role >= BW_ROLE_HINT;
+    return !rule->id                        ? "id"
+           : !rule->match.source            ? "match"
+           : can_be_cause && !rule->summary ? "summary"
+           : !rule->example                 ? "example"
+           : !rule->counterexample          ? "counterexample"
+                                            : NULL;
+}
+
+int bw_rule_from_json(const cJSON *json, struct bw_rule *rule, struct bw_error *error)
+{
+    if (!cJSON_IsObject(json))
+        return bw_fail(error, -EINVAL, "must be an object");
+    rule->role = BW_ROLE_ERROR;
+    for (const cJSON *member = json->child; member; member = member->next) {
+        struct bw_error problem;
+        if (cJSON_GetObjectItemCaseSensitive(json, member->string) != member)
+            return bw_fail(error, -EINVAL, "\"%s\" is given twice", member->string);
+        if (read_member(member, rule, &problem) < 0)
+            return bw_fail(error, -EINVAL, "\"%s\": %s", member->string, problem.text);
+    }
+    const char *missing = missing_key(rule);
+    if (missing)
+        return bw_fail(error, -EINVAL, "\"%s\" is missing", missing);
+    if (rule->kind == BW_KIND_SOURCE_ERROR && !bw_changes_are_empty(&rule->remedy))
+        return bw_fail(error, -EINVAL, "\"remedy\": a source error is never retried");
+    return 0;
+}
+
+static int validate_template(struct bw_rule *rule, const char *key, const char *template,
+                             struct bw_error *error)
+{
+    bw_autostrings struct bw_strings names = bw_template_names(template);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        if (!bw_pattern_has_group(&rule->match, name) &&
+            !bw_pattern_has_group(&rule->details, name) &&
+            !(bw_same(name, "package") && rule->packages.count > 0))
+            return bw_fail(error, -EINVAL, "\"%s\": no pattern has a group (?<%s>...) for {%s}",
+                           key, name, name);
+    }
+    return 0;
+}
+
+int bw_rule_validate(struct bw_rule *rule, struct bw_error *error)
+{
+    static const char *const keys[] = {"match", "near", "seen", "details"};
+    for (size_t i = 0; i < BW_COUNT(keys); i++) {
+        struct bw_error problem;
+        if (bw_pattern_compile(pattern_called(rule, keys[i]), &problem) < 0)
+            return bw_fail(error, -EINVAL, "\"%s\": %s", keys[i], problem.text);
+    }
+    if (bw_changes_find(&rule->remedy, BW_ACTION_SET_ASIDE) &&
+        !bw_pattern_has_group(&rule->match, "path"))
+        return bw_fail(error, -EINVAL, "\"match\": set-aside needs a group (?<path>...)");
+    if (rule->packages.count > 0 && !bw_pattern_has_group(&rule->match, "name"))
+        return bw_fail(error, -EINVAL, "\"match\": \"packages\" needs a group (?<name>...)");
+    if (validate_template(rule, "summary", rule->summary, error) < 0)
+        return -EINVAL;
+    return validate_template(rule, "advice", rule->advice, error);
+}
+
+const char *bw_rule_package(struct bw_rule *rule, const char *line)
+{
+    bw_autofree char *name = bw_pattern_capture(&rule->match, line, "name");
+    return name ? bw_env_get(&rule->packages, name) : NULL;
+}
+
+bool bw_rule_was_too_slow(const struct bw_rule *rule)
+{
+    return rule->match.was_too_slow || rule->near.was_too_slow || rule->seen.was_too_slow;
+}
+
+void bw_rule_clear(struct bw_rule *rule)
+{
+    free(rule->id);
+    bw_pattern_clear(&rule->match);
+    bw_pattern_clear(&rule->near);
+    bw_pattern_clear(&rule->seen);
+    bw_pattern_clear(&rule->details);
+    bw_strings_clear(&rule->packages);
+    free(rule->summary);
+    free(rule->advice);
+    bw_changes_clear(&rule->remedy);
+    free(rule->feature);
+    free(rule->example);
+    free(rule->counterexample);
+}

@@ -1,0 +1,183 @@
+#include "rules.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <buildwarden/model/json.h>
+#include <buildwarden/sys/paths.h>
+#include <buildwarden/sys/text.h>
+
+#include "literals.h"
+
+#define FORMAT_VERSION 1
+
+static int check_document(const cJSON *json, struct bw_error *error)
+{
+    if (!cJSON_IsObject(json))
+        return bw_fail(error, -EINVAL, "must be an object with \"version\" and \"rules\"");
+    const cJSON *version = cJSON_GetObjectItemCaseSensitive(json, "version");
+    if (!cJSON_IsNumber(version))
+        return bw_fail(error, -EINVAL, "\"version\" must be the number %d", FORMAT_VERSION);
+    if (version->valuedouble != FORMAT_VERSION)
+        return bw_fail(error, -EINVAL, "\"version\" is %g, and this buildwarden reads only %d",
+                       version->valuedouble, FORMAT_VERSION);
+    for (const cJSON *member = json->child; member; member = member->next)
+        if (!bw_same(member->string, "version") && !bw_same(member->string, "rules") &&
+            !bw_same(member->string, "description"))
+            return bw_fail(error, -EINVAL, "\"%s\": unknown key", member->string);
+    if (!cJSON_IsArray(cJSON_GetObjectItemCaseSensitive(json, "rules")))
+        return bw_fail(error, -EINVAL, "\"rules\" must be an array");
+    return 0;
+}
+
+/* Compiling the built-in patterns would delay every build, so the tests vouch for those. */
+static int add_rule(struct bw_rules *rules, const cJSON *json, bool is_built_in,
+                    struct bw_error *error)
+{
+    if (rules->count == BW_MOST_RULES)
+        return bw_fail(error, -E2BIG, "is past the limit of %d rules", BW_MOST_RULES);
+    struct bw_rule *rule = BW_APPEND(rules->items, rules->count);
+    rule->file = rules->files.items[rules->files.count - 1];
+    rule->is_built_in = is_built_in;
+    int result = bw_rule_from_json(json, rule, error);
+    return result < 0 || is_built_in ? result : bw_rule_validate(rule, error);
+}
+
+static int load_file(struct bw_rules *rules, const char *path, bool is_built_in,
+                     struct bw_error *error)
+{
+    bw_autojson cJSON *json = NULL;
+    struct bw_error problem;
+    int result = bw_json_read_file(path, &json, error);
+    if (result < 0)
+        return result;
+    if (check_document(json, &problem) < 0)
+        return bw_fail(error, -EINVAL, "%s: %s", path, problem.text);
+
+    bw_strings_add(&rules->files, path);
+    const cJSON *item = cJSON_GetObjectItemCaseSensitive(json, "rules")->child;
+    for (size_t number = 1; item; item = item->next, number++) {
+        result = add_rule(rules, item, is_built_in, &problem);
+        if (result < 0)
+            return bw_fail(error, result, "%s: rule %zu (%s): %s", path, number,
+                           bw_json_get_text(item, "id") ?: "no id", problem.text);
+    }
+    return 0;
+}
+
+static int is_rule_file(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && bw_ends_with(entry->d_name, ".json");
+}
+
+static int load_folder(struct bw_rules *rules, const char *folder, bool is_built_in,
+                       struct bw_error *error)
+{
+    bw_autofree struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_rule_file, alphasort), result = 0;
+    if (count < 0 && (is_built_in || errno != ENOENT))
+        return bw_fail(error, -errno, "cannot read the rules in %s: %s", folder, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        bw_autofree char *path = bw_format("%s/%s", folder, entries[i]->d_name);
+        if (result == 0 && (is_built_in || bw_path_is_trusted(path)))
+            result = load_file(rules, path, is_built_in, error);
+        free(entries[i]);
+    }
+    return result;
+}
+
+static int load_all(struct bw_rules *rules, const struct bw_strings *extra_files,
+                    struct bw_error *error)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && extra_files && i < extra_files->count; i++)
+        result = load_file(rules, extra_files->items[i], false, error);
+
+    bw_autostrings struct bw_strings folders = bw_config_folders();
+    for (size_t i = folders.count; result == 0 && i-- > 0;) {
+        bw_autofree char *folder = bw_format("%s/rules.d", folders.items[i]);
+        if (bw_path_is_trusted(folder))
+            result = load_folder(rules, folder, false, error);
+    }
+
+    bw_autofree char *data = bw_part_path(BW_PART_DATA);
+    bw_autofree char *built_in = bw_format("%s/rules", data);
+    return result < 0 ? result : load_folder(rules, built_in, true, error);
+}
+
+static void index_pattern(struct bw_rules *rules, const struct bw_pattern *pattern, size_t tag)
+{
+    bw_autostrings struct bw_strings literals =
+        bw_required_literals(pattern->source, BW_SHORTEST_KEYWORD);
+    for (size_t i = 0; i < literals.count; i++)
+        bw_keywords_add(rules->keywords, literals.items[i], tag);
+    if (literals.count == 0) {
+        bw_tags_add(&rules->unindexed, tag);
+        rules->has_unindexed = true;
+    }
+}
+
+static void index_rule(struct bw_rules *rules, size_t tag)
+{
+    const struct bw_rule *rule = &rules->items[tag];
+    if (rule->role == BW_ROLE_PREFIX)
+        bw_tags_add(&rules->prefixes, tag);
+    else if (rule->role == BW_ROLE_IGNORE || rule->role == BW_ROLE_STEP)
+        bw_tags_add(&rules->quiet, tag);
+    else
+        index_pattern(rules, &rule->match, tag);
+    if (rule->seen.source) {
+        bw_tags_add(&rules->watching, tag);
+        index_pattern(rules, &rule->seen, tag);
+    }
+}
+
+int bw_rules_load(const struct bw_strings *extra_files, struct bw_rules **rules,
+                  struct bw_error *error)
+{
+    struct bw_rules *loaded = BW_NEW(struct bw_rules);
+    int result = load_all(loaded, extra_files, error);
+    if (result < 0) {
+        bw_rules_free(loaded);
+        return result;
+    }
+    loaded->keywords = bw_keywords_new();
+    for (size_t i = 0; i < loaded->count; i++)
+        index_rule(loaded, i);
+    *rules = loaded;
+    return 0;
+}
+
+void bw_rules_free(struct bw_rules *rules)
+{
+    if (!rules)
+        return;
+    for (size_t i = 0; i < rules->count; i++)
+        bw_rule_clear(&rules->items[i]);
+    free(rules->items);
+    bw_strings_clear(&rules->files);
+    bw_keywords_free(rules->keywords);
+    free(rules);
+}
+
+size_t bw_rules_count(const struct bw_rules *rules)
+{
+    return rules->count;
+}
+
+struct bw_rule_info bw_rules_describe(const struct bw_rules *rules, size_t index)
+{
+    const struct bw_rule *rule = &rules->items[index];
+    return (struct bw_rule_info){
+        .id = rule->id,
+        .file = rule->file,
+        .role = bw_role_name(rule->role),
+        .kind = rule->kind,
+        .summary = rule->summary,
+        .remedy = &rule->remedy,
+        .is_built_in = rule->is_built_in,
+        .was_too_slow = bw_rule_was_too_slow(rule),
+    };
+}

@@ -1,0 +1,23 @@
+/* All the rules, in order of rank, with the index that spares most lines from trying any. */
+#pragma once
+
+#include <buildwarden/diagnose.h>
+
+#include "keywords.h"
+#include "rule.h"
+
+#define BW_MOST_RULES BW_MOST_TAGS
+
+/* Tags are indexes into `items`. */
+struct bw_rules {
+    struct bw_rule *items;
+    size_t count;
+    struct bw_strings files;
+
+    struct bw_keywords *keywords; /* of each rule's `match` and `seen` */
+    struct bw_tags unindexed;     /* rules with no keyword, which every line must try */
+    bool has_unindexed;
+    struct bw_tags quiet;    /* ignore and step: they matter only when something else is at stake */
+    struct bw_tags watching; /* rules with a `seen` */
+    struct bw_tags prefixes;
+};

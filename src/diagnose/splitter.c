@@ -1,0 +1,113 @@
+#include "splitter.h"
+
+#include <string.h>
+
+#define ESCAPE '\033'
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static void append_to_long_line(struct bw_partial_line *line, const char *bytes, size_t size)
+{
+    char *tail = line->bytes + BW_LINE_CAPACITY - 1 - BW_LINE_TAIL;
+    size_t taken = BW_MIN(size, BW_LINE_TAIL);
+    memmove(tail, tail + taken, BW_LINE_TAIL - taken);
+    memcpy(tail + BW_LINE_TAIL - taken, bytes + size - taken, taken);
+    memcpy(line->bytes + BW_LINE_HEAD, BW_LINE_GAP, sizeof BW_LINE_GAP - 1);
+}
+
+static void append(struct bw_splitter *splitter, struct bw_partial_line *line, const char *bytes,
+                   size_t size)
+{
+    if (line->size == 0) {
+        /* Lines are numbered as an editor would: by CR only in a log that has no LF. */
+        line->number = 1 + (splitter->line_feeds ?: splitter->carriage_returns);
+        line->offset = splitter->offset;
+    }
+    size_t fitting = BW_MIN(size, BW_LINE_CAPACITY - 1 - line->size);
+    memcpy(line->bytes + line->size, bytes, fitting);
+    line->size += fitting;
+    if (fitting < size)
+        append_to_long_line(line, bytes + fitting, size - fitting);
+    splitter->offset += size;
+}
+
+/* `c` follows an ESC. Yields what follows the whole sequence, by the grammar of ECMA-48. */
+static const char *skip_escape(const char *c, const char *end)
+{
+    if (c < end && *c == ']') { /* a title or a hyperlink, up to BEL or the next ESC */
+        while (c < end && *c != '\a' && *c != ESCAPE)
+            c++;
+        return c < end && *c == '\a' ? c + 1 : c;
+    }
+    bool is_control_sequence = c < end && *c == '[';
+    char first_final = is_control_sequence ? '@' : '0';
+    for (c += is_control_sequence; c < end && *c >= ' ' && *c < first_final; c++)
+        ;
+    return c < end ? c + 1 : end;
+}
+
+static size_t remove_escapes(char *bytes, size_t size)
+{
+    if (!memchr(bytes, ESCAPE, size) && !memchr(bytes, '\0', size))
+        return size;
+    char *kept = bytes;
+    for (const char *c = bytes, *end = bytes + size; c < end;) {
+        char byte = *c++;
+        if (byte == ESCAPE)
+            c = skip_escape(c, end);
+        else if (byte != '\0')
+            *kept++ = byte;
+    }
+    return (size_t)(kept - bytes);
+}
+
+static void end_line(struct bw_splitter *splitter, struct bw_partial_line *partial)
+{
+    size_t size = remove_escapes(partial->bytes, partial->size);
+    while (size > 0 && (partial->bytes[size - 1] == ' ' || partial->bytes[size - 1] == '\t'))
+        size--;
+    partial->bytes[size] = '\0';
+    partial->size = 0;
+
+    size_t mark = sizeof BYTE_ORDER_MARK - 1;
+    if (size < mark || memcmp(partial->bytes, BYTE_ORDER_MARK, mark) != 0)
+        mark = 0;
+    struct bw_line line = {partial->number, partial->offset, partial->bytes + mark, size - mark};
+    if (line.size > 0)
+        splitter->deliver(splitter, &line);
+}
+
+static const char *find(const char *start, const char *end, char byte)
+{
+    return memchr(start, byte, (size_t)(end - start)) ?: end;
+}
+
+void bw_splitter_feed(struct bw_splitter *splitter, const struct bw_output *output)
+{
+    if (output->size == 0)
+        return;
+    struct bw_partial_line *partial = &splitter->partial[output->stream];
+    const char *start = output->bytes, *end = start + output->size;
+    const char *next_lf = find(start, end, '\n'), *next_cr = find(start, end, '\r');
+    for (;;) {
+        const char *stop = BW_MIN(next_lf, next_cr);
+        append(splitter, partial, start, (size_t)(stop - start));
+        if (stop == end)
+            return;
+        end_line(splitter, partial);
+        splitter->offset++;
+        start = stop + 1;
+        if (stop == next_lf) {
+            splitter->line_feeds++;
+            next_lf = find(start, end, '\n');
+        } else {
+            splitter->carriage_returns++;
+            next_cr = find(start, end, '\r');
+        }
+    }
+}
+
+void bw_splitter_flush(struct bw_splitter *splitter)
+{
+    for (size_t i = 0; i < BW_COUNT(splitter->partial); i++)
+        end_line(splitter, &splitter->partial[i]);
+}
