@@ -1,6 +1,9 @@
 /* Runs, attempts, jobs and logs, in SQLite. No SQL leaves this module. */
 #pragma once
 
+#include <stdio.h>
+#include <sys/types.h>
+
 #include <buildwarden/model/command.h>
 #include <buildwarden/model/timeline.h>
 
@@ -14,7 +17,10 @@ enum bw_history_access {
 /* A damaged file, or one from a newer release, is refused and left as it is. */
 int bw_history_open(enum bw_history_access access, struct bw_history **history,
                     struct bw_error *error);
-void bw_history_close(struct bw_history *history);
+void bw_history_close(struct bw_history *history); /* tolerates null */
+
+#define bw_autohistory BW_CLEANUP(bw_history_release)
+void bw_history_release(struct bw_history **history);
 
 /* Recording */
 
@@ -38,7 +44,7 @@ int bw_recorder_start(struct bw_history *history, const struct bw_command *comma
                       struct bw_recorder **recorder, struct bw_error *error);
 struct bw_listener *bw_recorder_listener(struct bw_recorder *recorder);
 
-/* Drains, unlocks and frees. Returns the first failure to write, if there was one. */
+/* Drains, unlocks and frees. Returns a failure to write, if anything was lost by one. */
 int bw_recorder_finish(struct bw_recorder *recorder, struct bw_error *error);
 
 /* Queries. A run whose lock is free reads as interrupted. */
@@ -53,15 +59,50 @@ int bw_history_run(struct bw_history *history, int64_t id, struct bw_run *run,
 int bw_history_previous_run(struct bw_history *history, const struct bw_command *command,
                             struct bw_run *run);
 
+/* Zeroed but for `most`, it lets every run through. */
+struct bw_run_filter {
+    bool only_failed;
+    bool has_kind;
+    enum bw_kind kind; /* of the cause of any attempt */
+    const char *cwd;
+    const char *text; /* in the command, the folder or a cause, whatever its ASCII case */
+    int64_t since_ms;
+    uint64_t most;
+};
+
+/* Embed one, and find the owner with BW_OWNER. The run is borrowed, and has no attempts loaded. */
+struct bw_run_visitor {
+    void (*visit)(struct bw_run_visitor *visitor, const struct bw_run *run);
+};
+
+/* The newest first. */
+int bw_history_list(struct bw_history *history, const struct bw_run_filter *filter,
+                    struct bw_run_visitor *visitor, struct bw_error *error);
+
+/* The queued and running ones, the oldest first. */
+int bw_history_list_active(struct bw_history *history, struct bw_run_visitor *visitor,
+                           struct bw_error *error);
+
 /* Whether credentials were taken out of the stored command, so that it cannot be run as it is. */
 bool bw_history_is_redacted(const struct bw_strings *argv);
 
 /* The process that holds the run's lock, or 0. */
 pid_t bw_history_supervisor(struct bw_history *history, int64_t id);
 
-/* The build-related variables that the run started with. */
+/* Whether a variable of this name is build-related. */
+bool bw_history_keeps_variable(const char *name);
+
+/* The build-related variables that the run started with, but for any that held a credential. */
 int bw_history_environment(struct bw_history *history, int64_t id, struct bw_strings *env,
                            struct bw_error *error);
+
+/* What buildwarden itself warned of during the run. */
+int bw_history_warnings(struct bw_history *history, int64_t id, struct bw_strings *warnings,
+                        struct bw_error *error);
+
+/* Copies an attempt's log from `*offset`, which it advances. A line marks what was not kept. */
+int bw_history_copy_log(struct bw_history *history, int64_t id, unsigned attempt, uint64_t *offset,
+                        FILE *out, struct bw_error *error);
 
 int bw_history_timeline(struct bw_history *history, int64_t id, unsigned attempt,
                         struct bw_timeline *timeline, struct bw_error *error);
@@ -72,3 +113,21 @@ int bw_history_unsettled_outputs(struct bw_history *history, int64_t id, struct 
 
 /* The `most` newest lessons, one for each key. The caller frees `items`. */
 struct bw_lessons bw_history_lessons(struct bw_history *history, size_t most);
+
+/* Pruning. A run's details are its logs, jobs and samples. */
+
+/* The most that all details may take. For a bad setting it fails, but still gives the default. */
+int bw_history_cap(uint64_t *bytes, struct bw_error *error);
+
+/* Whether the run's details gave way to that cap. */
+bool bw_history_lost_details(struct bw_history *history, int64_t id);
+
+struct bw_pruned {
+    size_t runs;         /* removed */
+    size_t trimmed_runs; /* that only lost their details */
+    uint64_t freed_bytes, kept_bytes;
+};
+
+/* Removes the runs that had ended by then, and then the oldest details that break the cap. */
+int bw_history_prune(struct bw_history *history, int64_t ended_by_ms, uint64_t cap_bytes,
+                     struct bw_pruned *pruned, struct bw_error *error);

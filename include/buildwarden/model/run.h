@@ -13,6 +13,11 @@ enum bw_status {
     BW_STATUS_INTERRUPTED,
 };
 
+static inline bool bw_status_is_active(enum bw_status status)
+{
+    return status == BW_STATUS_QUEUED || status == BW_STATUS_RUNNING;
+}
+
 enum bw_stop_reason {
     BW_STOP_NONE, /* it has not stopped */
     BW_STOP_SUCCEEDED,

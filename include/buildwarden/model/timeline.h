@@ -17,6 +17,7 @@ struct bw_span {
 
 struct bw_job_trace {
     char *name;
+    uint64_t key;
     enum bw_job_state state;                                          /* the latest */
     uint64_t run_ms, cpu_ms, held_ms, paused_ms, lost_ms, peak_bytes; /* as in struct bw_job */
     unsigned evictions, oom_kills;

@@ -1,0 +1,69 @@
+/* All that changed in a run between two commits. It owns everything in it. */
+#pragma once
+
+#include "database.h"
+#include "secrets.h"
+
+/* Each of an attempt's first jobs gets a row. Of the rest, only the heaviest and slowest do. */
+#define BW_JOBS_KEPT_WHOLE 10000
+
+struct bw_job_row {
+    struct bw_job job; /* its pointers are null */
+    char *name;
+    char *output; /* until it ends */
+    char *spans;
+    uint64_t start_ms, end_ms;
+};
+
+struct bw_job_rows {
+    struct bw_job_row *items;
+    size_t count;
+};
+
+/* Adds a copy of `row`. */
+void bw_job_rows_add(struct bw_job_rows *rows, const struct bw_job_row *row);
+void bw_job_rows_clear(struct bw_job_rows *rows);
+void bw_job_row_clear(struct bw_job_row *row);
+
+/* Where the current attempt stands. */
+struct bw_tally {
+    unsigned attempt; /* 0 before the first */
+    uint64_t elapsed_ms;
+    uint64_t silent_ms; /* since the last output */
+    struct bw_progress progress;
+    struct bw_sample sample;
+    uint64_t peak_bytes;
+    uint64_t job_count, jobs_done;
+    uint64_t cpu_ms; /* of the jobs done */
+};
+
+struct bw_batch {
+    struct bw_batch *next;
+    uint64_t run_ms;
+    struct bw_tally tally;
+
+    /* With its last attempt alone. Null unless an attempt started or ended, or the run did. */
+    struct bw_run *run;
+    bool ends_attempt;
+    bool ends_run;
+
+    struct bw_job_rows jobs;
+    bool replaces_late_jobs; /* `jobs` holds all that stay of those past BW_JOBS_KEPT_WHOLE */
+    struct bw_strings outputs;
+    bool has_new_outputs;
+    struct bw_lessons lessons;
+    struct bw_strings warnings;
+
+    /* These replace every stored sample from `first_slot` on. */
+    struct bw_timed_sample *samples;
+    size_t sample_count, first_slot;
+
+    uint64_t row_bytes; /* about what the new rows will take */
+};
+
+/* Within a transaction. */
+void bw_batch_store(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
+                    const struct bw_batch *batch);
+
+/* With those that follow it. */
+void bw_batch_free(struct bw_batch *batch);

@@ -1,0 +1,21 @@
+/*
+ * Folds a run's events into batches. It touches no file and no clock, and its memory is bounded
+ * however many events come and however seldom a batch is taken.
+ */
+#pragma once
+
+#include "batch.h"
+
+#define BW_LATE_JOBS_KEPT 100 /* of the heaviest, and as many of the slowest */
+#define BW_MOST_SAMPLES 2048
+
+struct bw_journal;
+
+/* `earlier_ms` is how long the run had lasted before this supervisor took it up. */
+struct bw_journal *bw_journal_new(uint64_t now_ms, uint64_t earlier_ms);
+void bw_journal_free(struct bw_journal *journal);
+
+void bw_journal_note(struct bw_journal *journal, const struct bw_event *event);
+
+/* What has changed since the last call, as a list of one batch or more. */
+struct bw_batch *bw_journal_take(struct bw_journal *journal, uint64_t now_ms);

@@ -1,0 +1,205 @@
+#include "lifecycle.h"
+#include "lock.h"
+#include "outcome.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include <buildwarden/sys/text.h>
+#include <buildwarden/sys/units.h>
+
+uint64_t bw_build_hash(const struct bw_secrets *secrets, const char *cwd)
+{
+    const struct bw_strings *argv = bw_secrets_safe_argv(secrets);
+    uint64_t hash = bw_hash(BW_HASH_SEED, cwd);
+    for (size_t i = 0; i < argv->count; i++)
+        hash = bw_hash(hash, argv->items[i]);
+    return hash;
+}
+
+static char *pack(const struct bw_strings *words, size_t *size)
+{
+    *size = 0;
+    for (size_t i = 0; i < words->count; i++)
+        *size += strlen(words->items[i]) + 1;
+    char *packed = bw_alloc(*size, 1), *end = packed;
+    for (size_t i = 0; i < words->count; i++)
+        end = stpcpy(end, words->items[i]) + 1;
+    return packed;
+}
+
+/* One that holds a credential is left out whole, since a redacted value would mislead a rerun. */
+static void add_variable(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
+                         const char *pair)
+{
+    size_t length = strcspn(pair, "=");
+    bw_autofree char *name = bw_copy_n(pair, length);
+    if (!pair[length] || !bw_history_keeps_variable(name))
+        return;
+    const char *value = pair + length + 1;
+    bw_autofree char *safe = bw_secrets_redact(secrets, value);
+    if (bw_same(safe, value) && !bw_is_secret_setting(name, value))
+        bw_db_run(history, "INSERT OR IGNORE INTO _variables VALUES (?, ?, ?)",
+                  BW_VALUES(BW_INT(id), BW_TEXT(name), BW_TEXT(value)));
+}
+
+static int64_t add_queued(struct bw_history *history, const struct bw_command *command,
+                          const struct bw_secrets *secrets)
+{
+    const struct bw_strings *argv = bw_secrets_safe_argv(secrets);
+    size_t size;
+    bw_autofree char *packed = pack(argv, &size);
+    bw_autofree char *line = bw_shell_line(argv);
+    bw_db_run(history,
+              "INSERT INTO _runs (status, started_at_ms, cwd, command, argv, build)"
+              " VALUES ('queued', ?, ?, ?, ?, ?)",
+              BW_VALUES(BW_INT(bw_epoch_ms()), BW_TEXT(command->cwd), BW_TEXT(line),
+                        BW_BLOB(packed, size), BW_INT(bw_build_hash(secrets, command->cwd))));
+    int64_t id = sqlite3_last_insert_rowid(history->db);
+    for (size_t i = 0; i < command->env.count; i++)
+        add_variable(history, secrets, id, command->env.items[i]);
+    return id;
+}
+
+int bw_history_enqueue(struct bw_history *history, const struct bw_command *command, int64_t *id,
+                       struct bw_error *error)
+{
+    struct bw_secrets *secrets = bw_secrets_new(command);
+    bw_db_begin(history, BW_DURABLE);
+    int64_t added = add_queued(history, command, secrets);
+    bw_secrets_free(secrets);
+    int result = bw_db_commit(history, error);
+    if (result == 0)
+        *id = added;
+    return result;
+}
+
+void bw_refuse_unknown_run(struct bw_history *history, int64_t id)
+{
+    if (id == BW_LATEST_RUN)
+        bw_db_refuse(history, -ENOENT, "the history holds no runs");
+    else
+        bw_db_refuse(history, -ENOENT,
+                     "there is no run %" PRId64 "; `buildwarden history` lists them", id);
+}
+
+/* Locks are taken only within a write transaction, so within one the answer stays true. */
+static void insist_on_unattended(struct bw_history *history, int64_t id)
+{
+    bw_autorows struct bw_rows rows =
+        bw_db_select(history, "SELECT status FROM _runs WHERE id = ?", BW_VALUES(BW_INT(id)));
+    if (!bw_rows_next(&rows)) {
+        bw_refuse_unknown_run(history, id);
+        return;
+    }
+    enum bw_status status = bw_status_from_name(bw_rows_text(&rows));
+    if (!bw_status_is_active(status) && status != BW_STATUS_INTERRUPTED)
+        bw_db_refuse(history, -EBUSY, "run %" PRId64 " has already ended", id);
+    else if (bw_lock_is_held(id))
+        bw_db_refuse(history, -EBUSY, "run %" PRId64 " is running", id);
+}
+
+int bw_run_claim(struct bw_history *history, const struct bw_command *command,
+                 const struct bw_secrets *secrets, int64_t *id, struct bw_error *error)
+{
+    bw_db_begin(history, *id ? BW_DURABLE : BW_MAY_LAG);
+    int64_t claimed = *id ? *id : add_queued(history, command, secrets);
+    insist_on_unattended(history, claimed);
+    bw_db_run(history,
+              "UPDATE _runs SET status = 'running', stop_reason = NULL, exit_code = NULL,"
+              " signal = NULL, started_at_ms = CASE status WHEN 'queued' THEN ? ELSE"
+              " started_at_ms END WHERE id = ?",
+              BW_VALUES(BW_INT(bw_epoch_ms()), BW_INT(claimed)));
+    int locked = history->failure ? history->failure : bw_lock_take(claimed);
+    if (locked < 0)
+        bw_db_refuse(history, locked, "cannot lock run %" PRId64 ": %s", claimed,
+                     strerror(-locked));
+
+    int result = bw_db_commit(history, error);
+    if (result == 0)
+        *id = claimed;
+    else if (locked == 0)
+        bw_lock_release(claimed);
+    return result;
+}
+
+static enum bw_stop_reason reason_to_abandon(enum bw_status status)
+{
+    switch (status) {
+    case BW_STATUS_CANCELLED:
+        return BW_STOP_CANCELLED;
+    case BW_STATUS_INTERRUPTED:
+        return BW_STOP_INTERRUPTED;
+    default:
+        return BW_STOP_NO_REMEDY;
+    }
+}
+
+/* A cause belongs to an attempt, so this adds one that never started. */
+static void add_refused_attempt(struct bw_history *history, int64_t id,
+                                const struct bw_cause *cause)
+{
+    int64_t count = bw_db_number(history, "SELECT attempt_count FROM _runs WHERE id = ?",
+                                 BW_VALUES(BW_INT(id)));
+    struct bw_attempt attempt = {
+        .number = (unsigned)count + 1,
+        .started_at_ms = bw_epoch_ms(),
+        .cause = bw_cause_copy(cause),
+    };
+    struct bw_secrets *secrets = bw_secrets_new(&(struct bw_command){0});
+    bw_store_attempt(history, secrets, id, &attempt);
+    bw_secrets_free(secrets);
+    bw_attempt_clear(&attempt);
+}
+
+int bw_history_abandon(struct bw_history *history, int64_t id, enum bw_status status,
+                       const struct bw_cause *cause, struct bw_error *error)
+{
+    bw_db_begin(history, BW_DURABLE);
+    insist_on_unattended(history, id);
+    if (cause)
+        add_refused_attempt(history, id, cause);
+    bw_store_end(history, id, status, reason_to_abandon(status), (struct bw_exit){0});
+    return bw_db_commit(history, error);
+}
+
+/* The first run after `id` that has lost its supervisor, or 0. */
+static int64_t next_orphan(struct bw_history *history, int64_t id)
+{
+    do
+        id = bw_db_number(history,
+                          "SELECT id FROM _runs WHERE status IN ('queued', 'running')"
+                          " AND status <> 'queued' AND id > ? ORDER BY id",
+                          BW_VALUES(BW_INT(id)));
+    while (id != 0 && bw_lock_is_held(id));
+    return id;
+}
+
+void bw_runs_settle(struct bw_history *history)
+{
+    if (!next_orphan(history, 0))
+        return;
+    /* Asked again within the transaction: the run may just have ended, or been resumed. */
+    bw_db_begin(history, BW_MAY_LAG);
+    for (int64_t id = 0; (id = next_orphan(history, id));)
+        bw_db_run(history,
+                  "UPDATE _runs SET status = 'interrupted', stop_reason = 'interrupted'"
+                  " WHERE id = ?",
+                  BW_VALUES(BW_INT(id)));
+    history->cannot_settle = bw_db_commit(history, NULL) < 0;
+}
+
+pid_t bw_history_supervisor(struct bw_history *history, int64_t id)
+{
+    (void)history; /* an open history keeps the lock file open */
+    return bw_lock_holder(id);
+}
+
+bool bw_history_is_redacted(const struct bw_strings *argv)
+{
+    for (size_t i = 0; i < argv->count; i++)
+        if (strstr(argv->items[i], BW_REDACTED))
+            return true;
+    return false;
+}

@@ -1,0 +1,21 @@
+/*
+ * A supervisor holds one byte of runs.lock, at its run's id. The kernel frees the lock when the
+ * process dies, and no child inherits it.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include <buildwarden/sys/base.h>
+
+/* Calls nest, and come from one thread. */
+int bw_locks_open(const char *state_folder, struct bw_error *error);
+void bw_locks_close(void);
+
+/* -EBUSY if it is held, by this process too. */
+int bw_lock_take(int64_t run_id);
+void bw_lock_release(int64_t run_id);
+
+bool bw_lock_is_held(int64_t run_id);
+/* 0 if it is free, or held from another pid namespace. */
+pid_t bw_lock_holder(int64_t run_id);

@@ -1,0 +1,47 @@
+#include "log_parts.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <buildwarden/sys/text.h>
+
+char *bw_log_folder(const char *state_folder, int64_t run_id)
+{
+    return bw_format("%s/logs/%" PRId64, state_folder, run_id);
+}
+
+char *bw_log_part_path(const char *log_folder, unsigned attempt, uint64_t start)
+{
+    return start == 0 ? bw_format("%s/%u.log", log_folder, attempt)
+                      : bw_format("%s/%u.%" PRIu64 ".log", log_folder, attempt, start);
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const struct bw_log_part *first = a, *second = b;
+    return (first->start > second->start) - (first->start < second->start);
+}
+
+struct bw_log_parts bw_log_parts_list(const char *log_folder, unsigned attempt)
+{
+    struct bw_log_parts parts = {0};
+    DIR *folder = opendir(log_folder);
+    if (!folder)
+        return parts;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const char *dot = strchr(entry->d_name, '.');
+        uint64_t start = dot ? strtoull(dot + 1, NULL, 10) : 0;
+        bw_autofree char *path = bw_log_part_path(log_folder, attempt, start);
+        struct stat status;
+        if (bw_same(bw_base_name(path), entry->d_name) && stat(path, &status) == 0)
+            *BW_APPEND(parts.items, parts.count) =
+                (struct bw_log_part){start, start + (uint64_t)status.st_size};
+    }
+    closedir(folder);
+    if (parts.count > 1)
+        qsort(parts.items, parts.count, sizeof *parts.items, by_start);
+    return parts;
+}

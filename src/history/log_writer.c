@@ -1,0 +1,191 @@
+#include "log_writer.h"
+#include "log_file.h"
+#include "log_parts.h"
+#include "worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#define CHUNK_BYTES (64 * BW_KIB)
+
+/* A log that would be kept whole can wait here whole, so only a huge one ever loses output. */
+#define MOST_CHUNKS (BW_WHOLE_LOG_BYTES / CHUNK_BYTES + 2)
+
+/* Output, or else the end of an attempt. */
+struct chunk {
+    TAILQ_ENTRY(chunk) link;
+    unsigned attempt;
+    bool ends_attempt;
+    struct bw_cause *cause;
+    uint64_t offset;
+    size_t size;
+    char bytes[];
+};
+
+struct bw_log_writer {
+    struct bw_worker worker;
+    struct bw_log_file file; /* the thread's */
+
+    /* The loop's. */
+    unsigned attempt;
+    uint64_t offset;
+
+    /* Under the worker's mutex. */
+    TAILQ_HEAD(chunks, chunk) queue;
+    size_t queued;
+    unsigned complete_attempt;
+    int64_t disk_bytes;
+};
+
+static struct chunk *enqueue(struct bw_log_writer *writer, size_t capacity)
+{
+    struct chunk *chunk = bw_resize(NULL, 1, sizeof *chunk + capacity);
+    *chunk = (struct chunk){.attempt = writer->attempt, .offset = writer->offset};
+    TAILQ_INSERT_TAIL(&writer->queue, chunk, link);
+    writer->queued++;
+    return chunk;
+}
+
+static void dequeue(struct bw_log_writer *writer, struct chunk *chunk)
+{
+    TAILQ_REMOVE(&writer->queue, chunk, link);
+    writer->queued--;
+}
+
+static void drop_oldest_after_head(struct bw_log_writer *writer)
+{
+    struct chunk *chunk = TAILQ_FIRST(&writer->queue);
+    while (chunk && (chunk->ends_attempt || chunk->offset < BW_LOG_PART_BYTES))
+        chunk = TAILQ_NEXT(chunk, link);
+    if (chunk)
+        dequeue(writer, chunk);
+    free(chunk);
+}
+
+static struct chunk *chunk_with_room(struct bw_log_writer *writer)
+{
+    struct chunk *last = TAILQ_LAST(&writer->queue, chunks);
+    if (last && !last->ends_attempt && last->attempt == writer->attempt && last->size < CHUNK_BYTES)
+        return last;
+    if (writer->queued >= MOST_CHUNKS)
+        drop_oldest_after_head(writer);
+    return enqueue(writer, CHUNK_BYTES);
+}
+
+static void add_output(struct bw_log_writer *writer, const char *bytes, size_t size)
+{
+    while (size > 0) {
+        struct chunk *chunk = chunk_with_room(writer);
+        size_t taken = BW_MIN(size, CHUNK_BYTES - chunk->size);
+        memcpy(chunk->bytes + chunk->size, bytes, taken);
+        chunk->size += taken;
+        writer->offset += taken;
+        bytes += taken;
+        size -= taken;
+    }
+}
+
+static const struct bw_attempt *last_attempt(const struct bw_run *run)
+{
+    return &run->attempts[run->attempt_count - 1];
+}
+
+static void add_end(struct bw_log_writer *writer, const struct bw_cause *cause)
+{
+    struct chunk *chunk = enqueue(writer, 0);
+    chunk->ends_attempt = true;
+    chunk->cause = bw_cause_copy(cause);
+}
+
+void bw_log_writer_note(struct bw_log_writer *writer, const struct bw_event *event)
+{
+    if (event->type == BW_EVENT_ATTEMPT_STARTED) {
+        writer->attempt = last_attempt(event->run)->number;
+        writer->offset = 0;
+    } else if (event->type == BW_EVENT_OUTPUT || event->type == BW_EVENT_ATTEMPT_ENDED) {
+        pthread_mutex_lock(&writer->worker.mutex);
+        if (event->type == BW_EVENT_OUTPUT)
+            add_output(writer, event->output.bytes, event->output.size);
+        else
+            add_end(writer, last_attempt(event->run)->cause);
+        pthread_mutex_unlock(&writer->worker.mutex);
+        pthread_cond_broadcast(&writer->worker.changed);
+    }
+}
+
+static void write_first(struct bw_log_writer *writer)
+{
+    struct chunk *chunk = TAILQ_FIRST(&writer->queue);
+    dequeue(writer, chunk);
+
+    pthread_mutex_unlock(&writer->worker.mutex);
+    if (chunk->ends_attempt)
+        bw_log_file_end_attempt(&writer->file, chunk->cause);
+    else
+        bw_log_file_write(&writer->file, chunk->attempt, chunk->offset, chunk->bytes, chunk->size);
+    pthread_mutex_lock(&writer->worker.mutex);
+
+    writer->disk_bytes = writer->file.disk_bytes;
+    if (chunk->ends_attempt) {
+        writer->complete_attempt = chunk->attempt;
+        pthread_cond_broadcast(&writer->worker.changed);
+    }
+    bw_cause_free(chunk->cause);
+    free(chunk);
+}
+
+static void work(struct bw_worker *worker)
+{
+    struct bw_log_writer *writer = BW_OWNER(worker, struct bw_log_writer, worker);
+    while (writer->queued > 0 || !worker->is_finishing) {
+        if (writer->queued > 0)
+            write_first(writer);
+        else
+            pthread_cond_wait(&worker->changed, &worker->mutex);
+    }
+    bw_log_file_end_attempt(&writer->file, NULL);
+}
+
+int bw_log_writer_start(const char *log_folder, const struct bw_secrets *secrets,
+                        struct bw_log_writer **writer, struct bw_error *error)
+{
+    bw_autofree struct bw_log_writer *started = BW_NEW(struct bw_log_writer);
+    bw_autofree char *folder = bw_copy(log_folder);
+    started->file = (struct bw_log_file){.folder = folder, .secrets = secrets, .fd = -1};
+    TAILQ_INIT(&started->queue);
+    int result = bw_worker_start(&started->worker, work, error);
+    if (result == 0) {
+        folder = NULL;
+        *writer = BW_TAKE(started);
+    }
+    return result;
+}
+
+void bw_log_writer_await(struct bw_log_writer *writer, unsigned attempt)
+{
+    pthread_mutex_lock(&writer->worker.mutex);
+    while (writer->complete_attempt < attempt)
+        pthread_cond_wait(&writer->worker.changed, &writer->worker.mutex);
+    pthread_mutex_unlock(&writer->worker.mutex);
+}
+
+int64_t bw_log_writer_disk_bytes(struct bw_log_writer *writer)
+{
+    pthread_mutex_lock(&writer->worker.mutex);
+    int64_t bytes = writer->disk_bytes;
+    pthread_mutex_unlock(&writer->worker.mutex);
+    return bytes;
+}
+
+int bw_log_writer_finish(struct bw_log_writer *writer, struct bw_error *error)
+{
+    bw_worker_finish(&writer->worker);
+    int failure = writer->file.failure;
+    if (failure < 0)
+        bw_fail(error, failure, "cannot write the log in %s: %s", writer->file.folder,
+                strerror(-failure));
+    free(writer->file.folder);
+    free(writer);
+    return failure;
+}

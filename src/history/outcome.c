@@ -1,0 +1,108 @@
+#include "outcome.h"
+
+#include <buildwarden/model/json.h>
+
+#define EXIT_VALUES(exit)                                                                          \
+    BW_INT_IF((exit).known && !(exit).signal, (exit).code), BW_INT_IF((exit).signal, (exit).signal)
+
+static void redact_tree(const struct bw_secrets *secrets, cJSON *json)
+{
+    if (cJSON_IsString(json)) {
+        bw_autofree char *old = json->valuestring;
+        bool is_secret = json->string && bw_is_secret_setting(json->string, old);
+        json->valuestring = is_secret ? bw_copy(BW_REDACTED) : bw_secrets_redact(secrets, old);
+    }
+    for (cJSON *child = json->child; child; child = child->next)
+        redact_tree(secrets, child);
+}
+
+/* Null where there are none. */
+static char *changes_text(const struct bw_secrets *secrets, const struct bw_changes *changes)
+{
+    if (bw_changes_are_empty(changes))
+        return NULL;
+    bw_autojson cJSON *json = bw_changes_to_json(changes);
+    redact_tree(secrets, json);
+    return cJSON_PrintUnformatted(json);
+}
+
+static void store_cause(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
+                        const struct bw_attempt *attempt)
+{
+    bw_autojson cJSON *json = bw_cause_to_json(attempt->cause);
+    redact_tree(secrets, json);
+    bw_autofree char *whole = cJSON_PrintUnformatted(json);
+    const char *kind = bw_kind_name(attempt->cause->kind);
+    const char *summary = bw_json_get_text(json, "summary"), *line = bw_json_get_text(json, "text");
+
+    bw_db_run(history,
+              "UPDATE _attempts SET kind = ?, rule = ?, summary = ?, line = ?, cause = ?"
+              " WHERE run_id = ? AND number = ?",
+              BW_VALUES(BW_TEXT(kind), BW_TEXT(attempt->cause->rule), BW_TEXT(summary),
+                        BW_TEXT(line), BW_TEXT(whole), BW_INT(id), BW_INT(attempt->number)));
+    bw_db_run(history,
+              "UPDATE _runs SET (kinds, causes) = (SELECT ',' || group_concat(kind) || ',',"
+              " group_concat(ifnull(summary, '') || char(10) || ifnull(line, ''), char(10))"
+              " FROM _attempts WHERE run_id = ?1 AND kind NOT NULL) WHERE id = ?1",
+              BW_VALUES(BW_INT(id)));
+}
+
+static void store_plan(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
+                       const struct bw_attempt *attempt)
+{
+    const struct bw_plan *plan = &attempt->plan;
+    bw_autofree char *remedy = changes_text(secrets, &plan->changes);
+    bw_autofree char *refusal = bw_secrets_redact(secrets, plan->refusal);
+    bw_autofree char *permanent = bw_secrets_redact(secrets, plan->permanent);
+    bw_db_run(history,
+              "UPDATE _attempts SET retry = ?, remedy = ?, refusal = ?, cost = ?, permanent = ?,"
+              " feature_lost = ? WHERE run_id = ? AND number = ?",
+              BW_VALUES(BW_INT(plan->retry), BW_TEXT(remedy), BW_TEXT(refusal), BW_TEXT(plan->cost),
+                        BW_TEXT(permanent), BW_TEXT(plan->feature_lost), BW_INT(id),
+                        BW_INT(attempt->number)));
+}
+
+void bw_store_attempt(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
+                      const struct bw_attempt *attempt)
+{
+    const struct bw_counters *counters = &attempt->counters;
+    if (bw_db_run(history, "INSERT OR IGNORE INTO _attempts (run_id, number) VALUES (?, ?)",
+                  BW_VALUES(BW_INT(id), BW_INT(attempt->number))))
+        bw_db_run(history, "UPDATE _runs SET attempt_count = attempt_count + 1 WHERE id = ?",
+                  BW_VALUES(BW_INT(id)));
+    bw_db_run(history,
+              "UPDATE _attempts SET started_at_ms = ?, duration_ms = ?, exit_code = ?, signal = ?,"
+              " peak_bytes = ?, swap_bytes = ?, holds = ?, pauses = ?, evictions = ?,"
+              " oom_kills = ?, most_jobs = ? WHERE run_id = ? AND number = ?",
+              BW_VALUES(BW_INT(attempt->started_at_ms), BW_INT(attempt->duration_ms),
+                        EXIT_VALUES(attempt->exit), BW_INT(counters->peak_memory_bytes),
+                        BW_INT(counters->swap_bytes), BW_INT(counters->holds),
+                        BW_INT(counters->pauses), BW_INT(counters->evictions),
+                        BW_INT(counters->oom_kills), BW_INT(counters->most_jobs), BW_INT(id),
+                        BW_INT(attempt->number)));
+    if (attempt->cause) {
+        store_cause(history, secrets, id, attempt);
+        store_plan(history, secrets, id, attempt);
+    }
+}
+
+void bw_store_changes(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
+                      const struct bw_changes *changes)
+{
+    bw_autofree char *text = changes_text(secrets, changes);
+    bw_db_run(history, "UPDATE _runs SET changes = ? WHERE id = ?",
+              BW_VALUES(BW_TEXT(text), BW_INT(id)));
+}
+
+void bw_store_end(struct bw_history *history, int64_t id, enum bw_status status,
+                  enum bw_stop_reason reason, struct bw_exit exit)
+{
+    bw_db_run(history,
+              "UPDATE _runs SET status = ?, stop_reason = ?, exit_code = ?, signal = ?"
+              " WHERE id = ?",
+              BW_VALUES(BW_TEXT(bw_status_name(status)), BW_TEXT(bw_stop_reason_name(reason)),
+                        EXIT_VALUES(exit), BW_INT(id)));
+    bw_db_run(history, "DELETE FROM _live WHERE run_id = ?", BW_VALUES(BW_INT(id)));
+    if (status != BW_STATUS_INTERRUPTED)
+        bw_db_run(history, "DELETE FROM _outputs WHERE run_id = ?", BW_VALUES(BW_INT(id)));
+}

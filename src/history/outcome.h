@@ -1,0 +1,15 @@
+/* Storing what became of attempts and runs. Each of these belongs within a transaction. */
+#pragma once
+
+#include "database.h"
+#include "secrets.h"
+
+/* Adds the attempt, or brings it up to date. */
+void bw_store_attempt(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
+                      const struct bw_attempt *attempt);
+
+void bw_store_changes(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
+                      const struct bw_changes *changes);
+
+void bw_store_end(struct bw_history *history, int64_t id, enum bw_status status,
+                  enum bw_stop_reason reason, struct bw_exit exit);

@@ -1,0 +1,241 @@
+/* Reading runs and their attempts. */
+#include "lifecycle.h"
+#include "lock.h"
+
+#include <string.h>
+
+#include <buildwarden/model/json.h>
+
+#define SELECT_RUN                                                                                 \
+    "SELECT id, status, stop_reason, exit_code, signal, started_at_ms, duration_ms, cwd, argv,"    \
+    " attempt_count, changes FROM _runs"
+
+static struct bw_exit read_exit(struct bw_rows *rows)
+{
+    struct bw_exit exit = {.known = !bw_rows_at_null(rows)};
+    exit.code = (int)bw_rows_int(rows);
+    exit.signal = (int)bw_rows_int(rows);
+    exit.known |= exit.signal != 0;
+    return exit;
+}
+
+static struct bw_strings read_words(struct bw_rows *rows)
+{
+    struct bw_strings words = {0};
+    size_t size;
+    const char *bytes = bw_rows_blob(rows, &size);
+    for (size_t at = 0; at < size;) {
+        bw_autofree char *word = bw_copy_n(bytes + at, size - at);
+        bw_strings_add(&words, word);
+        at += strlen(word) + 1;
+    }
+    return words;
+}
+
+static cJSON *read_json(struct bw_rows *rows)
+{
+    const char *text = bw_rows_text(rows);
+    return text ? cJSON_Parse(text) : NULL;
+}
+
+static struct bw_changes read_changes(struct bw_rows *rows)
+{
+    struct bw_changes changes = {0};
+    bw_autojson cJSON *json = read_json(rows);
+    if (json)
+        bw_changes_from_json(json, &changes, NULL);
+    return changes;
+}
+
+static struct bw_cause *read_cause(struct bw_rows *rows)
+{
+    bw_autojson cJSON *json = read_json(rows);
+    return bw_cause_from_json(json);
+}
+
+static struct bw_run read_run(struct bw_rows *rows)
+{
+    struct bw_run run = {.id = bw_rows_int(rows)};
+    run.status = bw_status_from_name(bw_rows_text(rows));
+    run.stop_reason = bw_stop_reason_from_name(bw_rows_text(rows));
+    run.exit = read_exit(rows);
+    run.started_at_ms = bw_rows_int(rows);
+    run.duration_ms = bw_rows_amount(rows);
+    run.cwd = bw_copy(bw_rows_text(rows));
+    run.argv = read_words(rows);
+    run.attempt_count = bw_rows_count(rows);
+    run.changes = read_changes(rows);
+    if (rows->history->cannot_settle && run.status == BW_STATUS_RUNNING &&
+        !bw_lock_is_held(run.id)) {
+        run.status = BW_STATUS_INTERRUPTED;
+        run.stop_reason = BW_STOP_INTERRUPTED;
+    }
+    return run;
+}
+
+static struct bw_counters read_counters(struct bw_rows *rows)
+{
+    struct bw_counters counters = {.peak_memory_bytes = bw_rows_amount(rows)};
+    counters.swap_bytes = bw_rows_amount(rows);
+    counters.holds = bw_rows_count(rows);
+    counters.pauses = bw_rows_count(rows);
+    counters.evictions = bw_rows_count(rows);
+    counters.oom_kills = bw_rows_count(rows);
+    counters.most_jobs = bw_rows_count(rows);
+    return counters;
+}
+
+static struct bw_plan read_plan(struct bw_rows *rows)
+{
+    struct bw_plan plan = {.retry = bw_rows_int(rows) != 0};
+    plan.changes = read_changes(rows);
+    plan.refusal = bw_copy(bw_rows_text(rows));
+    plan.cost = bw_copy(bw_rows_text(rows));
+    plan.permanent = bw_copy(bw_rows_text(rows));
+    plan.feature_lost = bw_copy(bw_rows_text(rows));
+    return plan;
+}
+
+static void load_attempts(struct bw_history *history, struct bw_run *run)
+{
+    bw_autorows struct bw_rows rows = bw_db_select(
+        history,
+        "SELECT number, started_at_ms, duration_ms, exit_code, signal,"
+        " peak_bytes, swap_bytes, holds, pauses, evictions, oom_kills, most_jobs, cause,"
+        " retry, remedy, refusal, cost, permanent, feature_lost"
+        " FROM _attempts WHERE run_id = ? ORDER BY number",
+        BW_VALUES(BW_INT(run->id)));
+    run->attempts = BW_NEW(struct bw_attempt); /* loaded, even if there are none */
+    run->attempt_count = 0;
+    while (bw_rows_next(&rows)) {
+        struct bw_attempt *attempt = BW_APPEND(run->attempts, run->attempt_count);
+        attempt->number = bw_rows_count(&rows);
+        attempt->started_at_ms = bw_rows_int(&rows);
+        attempt->duration_ms = bw_rows_amount(&rows);
+        attempt->exit = read_exit(&rows);
+        attempt->counters = read_counters(&rows);
+        attempt->cause = read_cause(&rows);
+        attempt->plan = read_plan(&rows);
+    }
+}
+
+/* The attempts are read while the run's row is open, and so from the same moment. */
+static int load_run(struct bw_history *history, int64_t id, const char *sql,
+                    const struct bw_value *values, struct bw_run *run, struct bw_error *error)
+{
+    bw_runs_settle(history);
+    bw_autorows struct bw_rows rows = bw_db_select(history, sql, values);
+    if (!bw_rows_next(&rows)) {
+        bw_refuse_unknown_run(history, id);
+        return bw_db_outcome(history, error);
+    }
+    *run = read_run(&rows);
+    load_attempts(history, run);
+    if (history->failure)
+        bw_run_clear(run);
+    return bw_db_outcome(history, error);
+}
+
+int bw_history_run(struct bw_history *history, int64_t id, struct bw_run *run,
+                   struct bw_error *error)
+{
+    if (id == BW_LATEST_RUN)
+        return load_run(history, id, SELECT_RUN " ORDER BY id DESC", NULL, run, error);
+    return load_run(history, id, SELECT_RUN " WHERE id = ?", BW_VALUES(BW_INT(id)), run, error);
+}
+
+int bw_history_previous_run(struct bw_history *history, const struct bw_command *command,
+                            struct bw_run *run)
+{
+    struct bw_secrets *secrets = bw_secrets_new(command);
+    uint64_t build = bw_build_hash(secrets, command->cwd);
+    bw_secrets_free(secrets);
+    return load_run(history, BW_LATEST_RUN,
+                    SELECT_RUN " WHERE build = ? AND status IN ('succeeded', 'failed')"
+                               " ORDER BY id DESC",
+                    BW_VALUES(BW_INT(build)), run, NULL);
+}
+
+/* A LIKE pattern for any text that holds `text`. */
+static char *containing(const char *text)
+{
+    char *pattern = bw_alloc(strlen(text) + 2, 2), *end = pattern;
+    *end++ = '%';
+    for (; *text; text++) {
+        if (strchr("%_\\", *text))
+            *end++ = '\\';
+        *end++ = *text;
+    }
+    *end = '%';
+    return pattern;
+}
+
+static int visit_runs(struct bw_history *history, const char *sql, const struct bw_value *values,
+                      struct bw_run_visitor *visitor, struct bw_error *error)
+{
+    bw_runs_settle(history);
+    bw_autorows struct bw_rows rows = bw_db_select(history, sql, values);
+    while (bw_rows_next(&rows)) {
+        bw_autorun struct bw_run run = read_run(&rows);
+        visitor->visit(visitor, &run);
+    }
+    return bw_db_outcome(history, error);
+}
+
+int bw_history_list(struct bw_history *history, const struct bw_run_filter *filter,
+                    struct bw_run_visitor *visitor, struct bw_error *error)
+{
+    bw_autofree char *kind =
+        filter->has_kind ? bw_format(",%s,", bw_kind_name(filter->kind)) : NULL;
+    bw_autofree char *pattern = filter->text ? containing(filter->text) : NULL;
+    return visit_runs(history,
+                      SELECT_RUN " WHERE (NOT ?1 OR status = 'failed') AND started_at_ms >= ?2"
+                                 " AND (?3 IS NULL OR instr(kinds, ?3))"
+                                 " AND (?4 IS NULL OR cwd = ?4)"
+                                 " AND (?5 IS NULL OR command LIKE ?5 ESCAPE '\\'"
+                                 "      OR cwd LIKE ?5 ESCAPE '\\' OR causes LIKE ?5 ESCAPE '\\')"
+                                 " ORDER BY id DESC LIMIT ?6",
+                      BW_VALUES(BW_INT(filter->only_failed), BW_INT(filter->since_ms),
+                                BW_TEXT(kind), BW_TEXT(filter->cwd), BW_TEXT(pattern),
+                                BW_INT(filter->most)),
+                      visitor, error);
+}
+
+int bw_history_list_active(struct bw_history *history, struct bw_run_visitor *visitor,
+                           struct bw_error *error)
+{
+    return visit_runs(history, SELECT_RUN " WHERE status IN ('queued', 'running') ORDER BY id",
+                      NULL, visitor, error);
+}
+
+static int load_strings(struct bw_history *history, const char *sql, int64_t id,
+                        struct bw_strings *strings, struct bw_error *error)
+{
+    bw_autorows struct bw_rows rows = bw_db_select(history, sql, BW_VALUES(BW_INT(id)));
+    *strings = (struct bw_strings){0};
+    while (bw_rows_next(&rows))
+        bw_strings_add(strings, bw_rows_text(&rows));
+    if (history->failure)
+        bw_strings_clear(strings);
+    return bw_db_outcome(history, error);
+}
+
+int bw_history_environment(struct bw_history *history, int64_t id, struct bw_strings *env,
+                           struct bw_error *error)
+{
+    return load_strings(history, "SELECT name || '=' || value FROM _variables WHERE run_id = ?", id,
+                        env, error);
+}
+
+int bw_history_warnings(struct bw_history *history, int64_t id, struct bw_strings *warnings,
+                        struct bw_error *error)
+{
+    return load_strings(history, "SELECT text FROM _warnings WHERE run_id = ? ORDER BY number", id,
+                        warnings, error);
+}
+
+int bw_history_unsettled_outputs(struct bw_history *history, int64_t id, struct bw_strings *paths,
+                                 struct bw_error *error)
+{
+    return load_strings(history, "SELECT path FROM _outputs WHERE run_id = ?", id, paths, error);
+}

@@ -1,0 +1,85 @@
+#include "timeline.h"
+#include "spans.h"
+
+#include <buildwarden/sys/text.h>
+
+struct bw_sample bw_rows_sample(struct bw_rows *rows)
+{
+    struct bw_sample sample = {.build_bytes = bw_rows_amount(rows)};
+    sample.headroom_bytes = bw_rows_amount(rows);
+    sample.swapped_bytes = bw_rows_amount(rows);
+    sample.leased_bytes = bw_rows_amount(rows);
+    sample.running = bw_rows_count(rows);
+    sample.held = bw_rows_count(rows);
+    sample.paused = bw_rows_count(rows);
+    return sample;
+}
+
+static void load_samples(struct bw_history *history, int64_t id, unsigned attempt,
+                         struct bw_timeline *timeline)
+{
+    bw_autorows struct bw_rows rows =
+        bw_db_select(history,
+                     "SELECT at_ms, build_bytes, headroom_bytes, swapped_bytes, leased_bytes,"
+                     " running, held, paused FROM _samples WHERE run_id = ? AND attempt = ?"
+                     " ORDER BY slot",
+                     BW_VALUES(BW_INT(id), BW_INT(attempt)));
+    while (bw_rows_next(&rows)) {
+        struct bw_timed_sample *timed = BW_APPEND(timeline->samples, timeline->sample_count);
+        timed->at_ms = bw_rows_amount(&rows);
+        timed->sample = bw_rows_sample(&rows);
+    }
+}
+
+static enum bw_job_state read_state(struct bw_rows *rows)
+{
+    const char *name = bw_rows_text(rows);
+    enum bw_job_state state = BW_JOB_HELD;
+    while (state < BW_JOB_FAILED && !bw_same(bw_job_state_name(state), name))
+        state++;
+    return state;
+}
+
+void bw_load_jobs(struct bw_history *history, int64_t id, unsigned attempt, uint64_t now_ms,
+                  struct bw_timeline *timeline)
+{
+    bw_autorows struct bw_rows rows =
+        bw_db_select(history,
+                     "SELECT ifnull(name, ''), key, state, run_ms, cpu_ms, held_ms, paused_ms,"
+                     " lost_ms, peak_bytes, evictions, oom_kills, ifnull(end_ms, ?), spans"
+                     " FROM _jobs WHERE run_id = ? AND attempt = ? ORDER BY number",
+                     BW_VALUES(BW_INT(now_ms), BW_INT(id), BW_INT(attempt)));
+    while (bw_rows_next(&rows)) {
+        struct bw_job_trace *job = BW_APPEND(timeline->jobs, timeline->job_count);
+        job->name = bw_copy(bw_rows_text(&rows));
+        job->key = bw_rows_amount(&rows);
+        job->state = read_state(&rows);
+        job->run_ms = bw_rows_amount(&rows);
+        job->cpu_ms = bw_rows_amount(&rows);
+        job->held_ms = bw_rows_amount(&rows);
+        job->paused_ms = bw_rows_amount(&rows);
+        job->lost_ms = bw_rows_amount(&rows);
+        job->peak_bytes = bw_rows_amount(&rows);
+        job->evictions = bw_rows_count(&rows);
+        job->oom_kills = bw_rows_count(&rows);
+        uint64_t end_ms = bw_rows_amount(&rows);
+        bw_spans_parse(bw_rows_text(&rows), end_ms, job);
+    }
+}
+
+int bw_history_timeline(struct bw_history *history, int64_t id, unsigned attempt,
+                        struct bw_timeline *timeline, struct bw_error *error)
+{
+    bw_autorows struct bw_rows rows = bw_db_select(
+        history, "SELECT duration_ms, job_count FROM _attempts WHERE run_id = ? AND number = ?",
+        BW_VALUES(BW_INT(id), BW_INT(attempt)));
+    *timeline = (struct bw_timeline){0};
+    if (bw_rows_next(&rows)) {
+        load_samples(history, id, attempt, timeline);
+        bw_load_jobs(history, id, attempt, bw_rows_amount(&rows), timeline);
+        timeline->omitted_jobs = bw_less(bw_rows_amount(&rows), timeline->job_count);
+    }
+    if (history->failure)
+        bw_timeline_clear(timeline);
+    return bw_db_outcome(history, error);
+}
