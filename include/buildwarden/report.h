@@ -5,14 +5,19 @@
 
 #include <buildwarden/model/timeline.h>
 
-/* Memory over time, in lines of at most `columns` cells. */
+/* Memory over time, in lines of at most `columns` cells. Nothing below 30, or two samples. */
 void bw_report_chart(FILE *out, const struct bw_timeline *timeline, unsigned columns);
 
-/* What the governor saved or cost, what a fixed -j would need, and the RAM that would end the
- * waits. */
+/*
+ * Sentences on what the governor saved or cost, what a fixed -j would need, and the RAM that would
+ * end the waits. None for an attempt without jobs.
+ */
 struct bw_strings bw_report_insights(const struct bw_attempt *attempt,
                                      const struct bw_timeline *timeline);
 
-/* `timelines` has one element for each of the run's attempts. */
-void bw_report_page(FILE *out, const struct bw_run *run, const struct bw_timeline *timelines);
+/* For both, `timelines` has one element for each of the run's attempts. */
+
+/* Fails, having written nothing, if the page's style or script is not installed. */
+int bw_report_page(FILE *out, const struct bw_run *run, const struct bw_timeline *timelines,
+                   struct bw_error *error);
 void bw_report_trace(FILE *out, const struct bw_run *run, const struct bw_timeline *timelines);

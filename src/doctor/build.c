@@ -69,7 +69,6 @@ static const char *option_value(const struct bw_strings *argv, const char *optio
     return NULL;
 }
 
-/* Null for the working directory. */
 static const char *named_folder(const struct bw_build *build)
 {
     const struct bw_strings *argv = &build->command.argv;
@@ -83,6 +82,19 @@ static const char *named_folder(const struct bw_build *build)
     default:
         return option_value(argv, HAS_ANY(argv, "--build") ? "--build" : "-C");
     }
+}
+
+static const char *named_source(const struct bw_build *build)
+{
+    const struct bw_strings *argv = &build->command.argv;
+    if (build->kind != BW_BUILD_CMAKE)
+        return NULL;
+    const char *source = option_value(argv, "-S");
+    for (size_t i = 1; !source && i < argv->count; i++) {
+        bw_autofree char *lists = bw_format("%s/CMakeLists.txt", argv->items[i]);
+        source = bw_build_has(build, lists) ? argv->items[i] : NULL;
+    }
+    return source;
 }
 
 static char *find_cache(const struct bw_build *build)
@@ -100,8 +112,8 @@ struct bw_build bw_build_read(const char *root, const struct bw_command *command
     struct bw_build build = {.root = root, .command = bw_command_copy(command)};
     unwrap(&build.command);
     build.kind = classify(&build.command.argv);
-    const char *folder = named_folder(&build);
-    build.folder = folder ? folder : ".";
+    build.source = named_source(&build) ?: ".";
+    build.folder = named_folder(&build) ?: ".";
     build.cache = find_cache(&build);
     return build;
 }
@@ -147,10 +159,11 @@ static char *trim(char *line)
     return line + strspn(line, " \t");
 }
 
-struct bw_strings bw_build_lines(const struct bw_build *build, const char *path)
+struct bw_strings bw_build_lines(const struct bw_build *build, const char *folder, const char *name)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct bw_strings lines = {0};
+    bw_autofree char *path = bw_format("%s/%s", folder, name);
     bw_autofree char *found = bw_build_path(build, path);
     bw_autofree char *text = NULL;
     if (bw_read_file(found, LARGEST_FILE, &text, NULL) < 0)
@@ -178,11 +191,10 @@ const char *bw_build_definition(const struct bw_build *build, const char *name)
 /* A makefile's own `CC = gcc` beats the environment; `?=` and `+=` do not. */
 static bool makefile_heeds(const struct bw_build *build, const char *variable)
 {
-    const struct bw_strings *argv = &build->command.argv;
-    if (option_value(argv, "-C") || option_value(argv, "-f"))
+    if (option_value(&build->command.argv, "-f"))
         return false;
 
-    bw_autostrings struct bw_strings lines = bw_build_lines(build, "Makefile");
+    bw_autostrings struct bw_strings lines = bw_build_lines(build, build->folder, "Makefile");
     bw_autofree char *use = bw_format("$(%s)", variable);
     bool used = false;
     for (size_t i = 0; i < lines.count; i++) {

@@ -17,7 +17,8 @@ struct bw_build {
     const char *root;
     enum bw_build_kind kind;
     struct bw_command command; /* without a leading `env NAME=value`, `nice` and the like */
-    const char *folder;        /* where it builds, as the user would name it */
+    const char *source;        /* the top of what it builds, as the user would name it */
+    const char *folder;        /* where it builds, likewise */
     char *cache;               /* the CMakeCache.txt there, or null */
 };
 
@@ -30,7 +31,8 @@ bool bw_build_has(const struct bw_build *build, const char *path);
 bool bw_build_has_program(const struct bw_build *build, const char *name);
 
 /* A file's lines, without the blanks around them; none where it cannot be read. */
-struct bw_strings bw_build_lines(const struct bw_build *build, const char *path);
+struct bw_strings bw_build_lines(const struct bw_build *build, const char *folder,
+                                 const char *name);
 
 /* The value of -DNAME=value, -DNAME:TYPE=value or NAME=value among the arguments, or null. */
 const char *bw_build_definition(const struct bw_build *build, const char *name);

@@ -83,7 +83,7 @@ void bw_check_cmake_cache(struct bw_exam *exam)
     }
     bw_autostrings struct bw_strings cache = {0};
     if (sets_a_switch(&build->command.env))
-        cache = bw_build_lines(build, build->cache);
+        cache = bw_build_lines(build, build->folder, "CMakeCache.txt");
     bw_autostrings struct bw_strings ignored = find_ignored(build, &cache);
     if (ignored.count == 0 || will_configure_again(build, &cache)) {
         bw_exam_find(exam, BW_HEALTH_OK, "%s overrides no USE_* variable", build->cache);

@@ -9,7 +9,7 @@
 static struct bw_strings list_submodules(const struct bw_build *build)
 {
     struct bw_strings paths = {0};
-    bw_autostrings struct bw_strings lines = bw_build_lines(build, ".gitmodules");
+    bw_autostrings struct bw_strings lines = bw_build_lines(build, build->source, ".gitmodules");
     for (size_t i = 0; i < lines.count; i++) {
         char *line = lines.items[i];
         if (strncasecmp(line, "path", strlen("path")) != 0 ||
@@ -28,7 +28,8 @@ static struct bw_strings list_submodules(const struct bw_build *build)
 /* git makes the folder of every submodule that it knows; a missing one is a stale entry. */
 static bool is_empty_folder(const struct bw_build *build, const char *folder)
 {
-    bw_autofree char *path = bw_build_path(build, folder);
+    bw_autofree char *source = bw_build_path(build, build->source);
+    bw_autofree char *path = bw_format("%s/%s", source, folder);
     DIR *listing = opendir(path);
     if (!listing)
         return false;
@@ -85,7 +86,7 @@ static const char *find_needed(const struct bw_build *build, const struct bw_str
     if (pytorch_needs_all(build, all_empty))
         return empty->items[0];
 
-    bw_autostrings struct bw_strings lines = bw_build_lines(build, "CMakeLists.txt");
+    bw_autostrings struct bw_strings lines = bw_build_lines(build, build->source, "CMakeLists.txt");
     for (size_t i = 0; i < empty->count && build->kind != BW_BUILD_PYTHON; i++)
         if (cmake_needs(&lines, empty->items[i]))
             return empty->items[i];
@@ -114,5 +115,10 @@ void bw_check_submodules(struct bw_exam *exam)
     else
         bw_exam_find(exam, BW_HEALTH_WARNING, "%s and %zu more are empty", empty.items[0],
                      empty.count - 1);
-    bw_exam_mend(exam, "git submodule update --init --recursive");
+
+    bw_autofree char *source = bw_shell_word(exam->build.source);
+    if (bw_same(source, "."))
+        bw_exam_mend(exam, "git submodule update --init --recursive");
+    else
+        bw_exam_mend(exam, "git -C %s submodule update --init --recursive", source);
 }

@@ -9,7 +9,7 @@
 /* Our cgroup in the unified hierarchy, without which neither works. */
 static char *own_cgroup(const struct bw_exam *exam)
 {
-    bw_autostrings struct bw_strings lines = bw_build_lines(&exam->build, "/proc/self/cgroup");
+    bw_autostrings struct bw_strings lines = bw_build_lines(&exam->build, "/proc/self", "cgroup");
     for (size_t i = 0; i < lines.count && exam->memory.cgroup == BW_CGROUP_V2; i++)
         if (bw_starts_with(lines.items[i], "0::"))
             return bw_copy(lines.items[i] + strlen("0::"));

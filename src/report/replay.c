@@ -2,20 +2,12 @@
 
 #include <stdlib.h>
 
+#include "phase.h"
+
 struct slot {
     uint64_t free_at_ms;
     uint64_t bytes;
 };
-
-static uint64_t arrival_ms(const struct bw_job_trace *job)
-{
-    return job->spans[0].start_ms;
-}
-
-static uint64_t departure_ms(const struct bw_job_trace *job)
-{
-    return job->spans[job->span_count - 1].end_ms;
-}
 
 /* A job with several threads has more CPU time than wall time, and one too brief to sample none. */
 static uint64_t length_ms(const struct bw_job_trace *job, enum bw_pace pace)
@@ -53,9 +45,9 @@ struct bw_replay bw_replay(const struct bw_timeline *timeline, uint64_t duration
 
     for (size_t i = 0; i < timeline->job_count; i++) {
         const struct bw_job_trace *job = &timeline->jobs[i];
-        if (arrival_ms(job) >= recorded_busy_ms)
-            now_ms = replay.duration_ms + arrival_ms(job) - recorded_busy_ms;
-        recorded_busy_ms = BW_MAX(recorded_busy_ms, departure_ms(job));
+        if (bw_arrival_ms(job) >= recorded_busy_ms)
+            now_ms = replay.duration_ms + bw_arrival_ms(job) - recorded_busy_ms;
+        recorded_busy_ms = BW_MAX(recorded_busy_ms, bw_departure_ms(job));
 
         struct slot *slot = first_free(table, slots);
         now_ms = BW_MAX(now_ms, slot->free_at_ms);
@@ -96,11 +88,11 @@ uint64_t bw_overhead_bytes(const struct bw_timeline *timeline)
     size_t first = 0;
     for (size_t j = 0; j < timeline->job_count; j++) {
         const struct bw_job_trace *job = &timeline->jobs[j];
-        while (first < count && samples[first].at_ms < arrival_ms(job))
+        while (first < count && samples[first].at_ms < bw_arrival_ms(job))
             first++;
         /* The first sample after a job has left still remembers it. */
         for (size_t i = first;
-             i < count && (i == first || samples[i - 1].at_ms <= departure_ms(job)); i++)
+             i < count && (i == first || samples[i - 1].at_ms <= bw_departure_ms(job)); i++)
             of_jobs[i] += job->peak_bytes;
     }
 

@@ -1,0 +1,228 @@
+/* Every word of the page is written here, and reads without scripts. page.js adds the charts. */
+#include <buildwarden/report.h>
+
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+#include <buildwarden/sys/file.h>
+#include <buildwarden/sys/paths.h>
+#include <buildwarden/sys/text.h>
+#include <buildwarden/sys/units.h>
+
+#include "html.h"
+#include "page_data.h"
+
+static const char *const headlines[] = {
+    [BW_STATUS_QUEUED] = "Waiting in the queue", [BW_STATUS_RUNNING] = "Running for",
+    [BW_STATUS_SUCCEEDED] = "Succeeded in",      [BW_STATUS_FAILED] = "Failed after",
+    [BW_STATUS_CANCELLED] = "Cancelled after",   [BW_STATUS_INTERRUPTED] = "Interrupted after",
+};
+
+static void write_head(FILE *out, const struct bw_run *run, const char *style)
+{
+    fprintf(out,
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+            "style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:\">\n"
+            "<link rel=\"icon\" href=\"data:,\">\n"
+            "<title>buildwarden: run %" PRId64 ", %s</title>\n<style>\n%s</style>\n",
+            run->id, bw_status_name(run->status), style);
+}
+
+static void write_entry(FILE *out, const char *term, const char *style, const char *text)
+{
+    if (!text || !*text)
+        return;
+    fprintf(out, "<dt>%s</dt>", term);
+    bw_html_element(out, "dd", style, text);
+}
+
+static void write_changes(FILE *out, const char *term, const struct bw_changes *changes)
+{
+    bw_autofree char *text = bw_changes_are_empty(changes) ? NULL : bw_changes_describe(changes);
+    write_entry(out, term, "code", text);
+}
+
+static void write_start_time(FILE *out, const struct bw_run *run)
+{
+    time_t seconds = run->started_at_ms / 1000;
+    struct tm local;
+    char text[64];
+    if (localtime_r(&seconds, &local) && strftime(text, sizeof text, "%F %R %Z", &local) > 0)
+        write_entry(out, "Started", "", text);
+}
+
+static void write_header(FILE *out, const struct bw_run *run)
+{
+    fprintf(out,
+            "<header class=\"%s\"><p class=\"brand\"><b>buildwarden</b> run %" PRId64 "</p><h1>%s",
+            bw_status_name(run->status), run->id, headlines[run->status]);
+    if (run->status != BW_STATUS_QUEUED)
+        fprintf(out, " %s", bw_duration_label(run->duration_ms).text);
+    fputs("</h1>\n", out);
+
+    bw_autofree char *command = bw_shell_line(&run->argv);
+    bw_html_element(out, "pre", "command", command);
+    fputs("<dl class=\"entries\">", out);
+    write_entry(out, "Folder", "code", run->cwd);
+    write_start_time(out, run);
+    write_changes(out, "Changed", &run->changes);
+    for (size_t i = 0; i + 1 < run->attempt_count; i++)
+        write_entry(out, "Without", "loss", run->attempts[i].plan.feature_lost);
+    fputs("</dl></header>\n", out);
+}
+
+/* How an attempt ended, in the terms of a run. */
+static enum bw_status outcome(const struct bw_run *run, const struct bw_attempt *attempt)
+{
+    if (attempt == &run->attempts[run->attempt_count - 1])
+        return run->status == BW_STATUS_QUEUED ? BW_STATUS_INTERRUPTED : run->status;
+    return attempt->exit.known ? BW_STATUS_FAILED : BW_STATUS_INTERRUPTED;
+}
+
+static void write_contents(FILE *out, const struct bw_run *run)
+{
+    fputs("<nav aria-label=\"Attempts\">", out);
+    for (size_t i = 0; i < run->attempt_count; i++) {
+        const struct bw_attempt *attempt = &run->attempts[i];
+        const char *status = bw_status_name(outcome(run, attempt));
+        fprintf(out,
+                "<a class=\"%s\" href=\"#attempt-%u\" style=\"flex-grow: %" PRIu64 "\">"
+                "<b>Attempt %u</b> %s, %s</a>",
+                status, attempt->number, attempt->duration_ms + 1, attempt->number,
+                attempt->cause ? bw_kind_name(attempt->cause->kind) : status,
+                bw_duration_label(attempt->duration_ms).text);
+    }
+    fputs("</nav>\n", out);
+}
+
+static void write_log_line(FILE *out, const char *tag, uint64_t number, const char *text)
+{
+    fprintf(out, "<%s data-line=\"%" PRIu64 "\">", tag, number);
+    bw_html_text(out, text);
+    fprintf(out, "</%s>", tag);
+}
+
+static void write_excerpt(FILE *out, const struct bw_cause *cause)
+{
+    if (!cause->text || cause->line == 0) {
+        bw_html_element(out, "pre", "evidence", cause->text);
+        return;
+    }
+    uint64_t number = bw_less(cause->line, cause->before.count);
+    fputs("<pre class=\"log\">", out);
+    for (size_t i = 0; i < cause->before.count; i++)
+        write_log_line(out, "span", number++, cause->before.items[i]);
+    write_log_line(out, "mark", number++, cause->text);
+    for (size_t i = 0; i < cause->after.count; i++)
+        write_log_line(out, "span", number++, cause->after.items[i]);
+    fputs("</pre>", out);
+}
+
+static void write_cause(FILE *out, const struct bw_cause *cause, const struct bw_plan *plan)
+{
+    fputs("<div class=\"cause\">", out);
+    bw_html_element(out, "p", "kind", bw_kind_name(cause->kind));
+    bw_html_element(out, "h3", "summary", cause->summary);
+    write_excerpt(out, cause);
+    fputs("<dl class=\"entries\">", out);
+    write_entry(out, "Target", "code", cause->target);
+    write_changes(out, "Remedy", &plan->changes);
+    write_entry(out, "Cost", "", plan->cost);
+    write_entry(out, "To keep it", "", plan->permanent);
+    write_entry(out, "No retry", "", plan->refusal);
+    write_entry(out, "Advice", "", cause->advice);
+    fputs("</dl></div>\n", out);
+}
+
+static void write_size(FILE *out, const char *term, uint64_t bytes)
+{
+    fprintf(out, "<div><dt>%s</dt><dd>%s</dd></div>", term, bw_size_label(bytes).text);
+}
+
+static void write_count(FILE *out, const char *term, size_t count)
+{
+    fprintf(out, "<div><dt>%s</dt><dd>%zu</dd></div>", term, count);
+}
+
+static void write_figures(FILE *out, const struct bw_counters *counters, size_t job_count)
+{
+    fputs("<dl class=\"figures\">", out);
+    write_size(out, "Peak memory", counters->peak_memory_bytes);
+    if (counters->swap_bytes > 0)
+        write_size(out, "Swap leased", counters->swap_bytes);
+    write_count(out, "Jobs", job_count);
+    write_count(out, "Holds", counters->holds);
+    write_count(out, "Pauses", counters->pauses);
+    write_count(out, "Evictions", counters->evictions);
+    write_count(out, "Kernel kills", counters->oom_kills);
+    fputs("</dl>\n", out);
+}
+
+static void write_insights(FILE *out, const struct bw_attempt *attempt,
+                           const struct bw_timeline *timeline)
+{
+    bw_autostrings struct bw_strings insights = bw_report_insights(attempt, timeline);
+    if (insights.count == 0)
+        return;
+    fputs("<ul class=\"insights\">", out);
+    for (size_t i = 0; i < insights.count; i++)
+        bw_html_element(out, "li", "", insights.items[i]);
+    fputs("</ul>\n", out);
+}
+
+static void write_attempt(FILE *out, const struct bw_attempt *attempt, enum bw_status status,
+                          const struct bw_timeline *timeline)
+{
+    fprintf(out, "<section id=\"attempt-%u\" class=\"%s\"><h2>Attempt %u <span>%s, %s",
+            attempt->number, bw_status_name(status), attempt->number, bw_status_name(status),
+            bw_duration_label(attempt->duration_ms).text);
+    if (attempt->exit.signal != 0)
+        fprintf(out, ", signal %d", attempt->exit.signal);
+    else if (attempt->exit.code != 0)
+        fprintf(out, ", exit status %d", attempt->exit.code);
+    fputs("</span></h2>\n", out);
+
+    if (attempt->cause)
+        write_cause(out, attempt->cause, &attempt->plan);
+    if (timeline->sample_count > 0 || timeline->job_count > 0) {
+        write_figures(out, &attempt->counters, timeline->job_count);
+        write_insights(out, attempt, timeline);
+        bw_write_page_data(out, attempt, timeline);
+    }
+    fputs("</section>\n", out);
+}
+
+static int read_asset(const char *name, char **text, struct bw_error *error)
+{
+    bw_autofree char *folder = bw_part_path(BW_PART_DATA);
+    bw_autofree char *path = bw_format("%s/report/%s", folder, name);
+    int result = bw_read_file(path, BW_MIB, text, NULL);
+    return result < 0 ? bw_fail(error, result, "cannot read %s: %s", path, strerror(-result)) : 0;
+}
+
+int bw_report_page(FILE *out, const struct bw_run *run, const struct bw_timeline *timelines,
+                   struct bw_error *error)
+{
+    bw_autofree char *style = NULL;
+    bw_autofree char *templates = NULL;
+    bw_autofree char *script = NULL;
+    int result = read_asset("page.css", &style, error)         ?:
+                 read_asset("charts.html", &templates, error) ?:
+                 read_asset("page.js", &script, error);
+    if (result < 0)
+        return result;
+
+    write_head(out, run, style);
+    fputs("<main>\n", out);
+    write_header(out, run);
+    if (run->attempt_count > 1)
+        write_contents(out, run);
+    /* The latest first: it is the one that the reader came for. */
+    for (size_t i = run->attempt_count; i-- > 0;)
+        write_attempt(out, &run->attempts[i], outcome(run, &run->attempts[i]), &timelines[i]);
+    fprintf(out, "</main>\n%s<script>\n%s</script>\n</html>\n", templates, script);
+    return 0;
+}

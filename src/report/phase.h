@@ -1,0 +1,26 @@
+/* A job's life as the page and the trace show it. */
+#pragma once
+
+#include <buildwarden/model/timeline.h>
+
+enum bw_phase {
+    BW_PHASE_HELD,
+    BW_PHASE_RUNNING,
+    BW_PHASE_PAUSED,
+    BW_PHASE_LOST, /* running, in a try that was then evicted or killed */
+    BW_PHASE_FAILED,
+    BW_PHASE_NONE, /* the job has ended */
+};
+
+enum bw_phase bw_phase_of(const struct bw_job_trace *job, size_t span);
+const char *bw_phase_name(enum bw_phase phase);
+
+static inline uint64_t bw_arrival_ms(const struct bw_job_trace *job)
+{
+    return job->spans[0].start_ms;
+}
+
+static inline uint64_t bw_departure_ms(const struct bw_job_trace *job)
+{
+    return job->spans[job->span_count - 1].end_ms;
+}
