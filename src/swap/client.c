@@ -164,7 +164,8 @@ static int ask(struct bw_swap *swap, uint64_t bytes)
 {
     uint64_t allowed = BW_MIN(bw_less(swap->cap_bytes, swap->leased_bytes), BW_SWAP_LARGEST_LEASE);
     if (allowed < BW_SWAP_SMALLEST_LEASE)
-        return bw_fail(&swap->refusal, -EDQUOT, "--swap allows %s, and %s is leased already",
+        return bw_fail(&swap->refusal, -EDQUOT,
+                       "--swap %s leaves no room for a lease, with %s leased",
                        bw_size_label(swap->cap_bytes).text, bw_size_label(swap->leased_bytes).text);
     swap->asking = open_connection(swap);
     if (!swap->asking)

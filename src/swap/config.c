@@ -59,7 +59,7 @@ static int read_member(const cJSON *member, struct bw_swap_config *config, struc
 int bw_swap_config_from_json(const cJSON *json, struct bw_swap_config *config,
                              struct bw_error *error)
 {
-    if (!cJSON_IsObject(json))
+    if (!json || !cJSON_IsObject(json))
         return bw_fail(error, -EINVAL, BW_SWAP_CONFIG " must hold one JSON object");
     *config = defaults;
     for (const cJSON *member = json->child; member; member = member->next) {

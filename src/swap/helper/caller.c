@@ -64,7 +64,8 @@ int caller_read_request(uint64_t *bytes, struct bw_error *error)
             break;
         size++;
     }
-    return size == 0 ? -ENODATA : bw_swap_parse_request(line, size, bytes, error);
+    *bytes = 0;
+    return size == 0 ? 0 : bw_swap_parse_request(line, size, bytes, error);
 }
 
 /* Never waits: a caller that does not read cannot keep the helper from cleaning up. */

@@ -6,7 +6,7 @@
 /* Succeeds for root and for members of the group, going by what the kernel says of the peer. */
 int caller_authorise(struct bw_error *error);
 
-/* -ENODATA if the caller closed without asking. */
+/* `bytes` is 0 if the caller closed without asking. */
 int caller_read_request(uint64_t *bytes, struct bw_error *error);
 
 void caller_grant(uint64_t bytes);

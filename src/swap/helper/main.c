@@ -133,17 +133,17 @@ static bool serve(void)
 {
     struct bw_swap_config config;
     struct bw_error error;
-    uint64_t bytes;
+    uint64_t bytes = 0;
     int result = caller_authorise(&error);
     if (result == 0)
         result = load_config(&config, &error);
     if (result == 0)
         result = caller_read_request(&bytes, &error);
-    if (result < 0 && result != -ENODATA) {
+    if (result < 0) {
         refuse(error.text);
         return true;
     }
-    bool removed = result == -ENODATA || lease(&config, bytes);
+    bool removed = bytes == 0 || lease(&config, bytes);
     return sweep(config.folder, SWEEP_ALL) && removed;
 }
 
