@@ -52,7 +52,7 @@ static int read_member(const cJSON *member, struct bw_swap_config *config, struc
     if (!bw_same(member->string, "schema_version"))
         return refuse(member, "is not a setting; there are folder, cap and keep_free", error);
     if (!cJSON_IsNumber(member) || member->valueint != CONFIG_VERSION)
-        return refuse(member, "is not one that this buildwarden knows", error);
+        return refuse(member, "must be the number 1 for this buildwarden", error);
     return 0;
 }
 

@@ -72,7 +72,7 @@ static const struct {
     {"{\"folder\": \"~/swap\"}", "\"folder\" must be an absolute path"},
     {"{\"Cap\": \"8G\"}", "\"Cap\" is not a setting"},
     {"{\"cap\": \"1G\", \"cap\": \"8G\"}", "\"cap\" is given twice"},
-    {"{\"schema_version\": 2}", "\"schema_version\" is not one"},
+    {"{\"schema_version\": 2}", "\"schema_version\" must be the number 1"},
 };
 
 START_TEST(a_bad_setting_is_named)

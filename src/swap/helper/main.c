@@ -25,8 +25,12 @@ static const char usage[] =
     "\n"
     "buildwarden and systemd run this as root. Its settings are in " BW_SWAP_CONFIG ".\n";
 
-static void report(const char *message)
+BW_PRINTF(1, 2) static void report(const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    bw_autofree char *message = bw_vformat(format, arguments);
+    va_end(arguments);
     bw_autofree char *printable = bw_printable(message);
     fprintf(stderr, "buildwarden-swap: %s\n", printable);
 }
@@ -64,12 +68,12 @@ static bool remove_patiently(const struct swapfile *file)
          ms = BW_MIN(2 * ms, SLOWEST_RETRY_MS)) {
         if (ms == FIRST_RETRY_MS) {
             caller_dismiss();
-            report(error.text);
+            report("%s", error.text);
         }
         nanosleep(&(struct timespec){.tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000}, NULL);
     }
     if (result < 0)
-        report(error.text);
+        report("%s", error.text);
     return result == 0;
 }
 
@@ -86,8 +90,12 @@ static bool sweep(const char *folder, enum sweep_scope scope)
         struct swapfile file;
         if (!swapfile_adopt(paths.items[i], &file))
             continue;
-        if (scope == SWEEP_ALL || !swapfile_is_active(&file))
-            clean &= remove_patiently(&file);
+        if (scope == SWEEP_ALL || !swapfile_is_active(&file)) {
+            if (remove_patiently(&file))
+                report("removed the leftover %s", file.path);
+            else
+                clean = false;
+        }
         swapfile_close(&file);
     }
     return clean;
@@ -104,7 +112,7 @@ static int load_config(struct bw_swap_config *config, struct bw_error *error)
 static void refuse(const char *reason)
 {
     caller_refuse(reason);
-    report(reason);
+    report("refused: %s", reason);
 }
 
 static bool lease(const struct bw_swap_config *config, uint64_t bytes)
@@ -118,9 +126,7 @@ static bool lease(const struct bw_swap_config *config, uint64_t bytes)
         return true;
     }
     caller_grant(file.bytes);
-    bw_autofree char *note =
-        bw_format("leased %s in %s", bw_size_label(file.bytes).text, file.path);
-    report(note);
+    report("leased %s in %s", bw_size_label(file.bytes).text, file.path);
 
     caller_wait_for_end();
     bool removed = remove_patiently(&file);
@@ -152,7 +158,7 @@ static bool sweep_only(void)
     struct bw_swap_config config;
     struct bw_error error;
     if (load_config(&config, &error) < 0) {
-        report(error.text);
+        report("%s", error.text);
         return false;
     }
     /* There is no caller, and whatever is on standard input must not be dismissed as one. */
