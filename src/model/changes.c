@@ -22,6 +22,30 @@ int bw_limit_parse(const char *name, enum bw_limit *limit)
     return 0;
 }
 
+static const char *const job_variables[BW_JOB_VARIABLE_COUNT] = {
+    [BW_JOB_VARIABLE_PYTORCH] = "MAX_JOBS",
+    [BW_JOB_VARIABLE_CMAKE] = "CMAKE_BUILD_PARALLEL_LEVEL",
+    [BW_JOB_VARIABLE_MAKE] = "MAKEFLAGS",
+    [BW_JOB_VARIABLE_CARGO] = "CARGO_BUILD_JOBS",
+    [BW_JOB_VARIABLE_NUMPY] = "NPY_NUM_BUILD_JOBS",
+    [BW_JOB_VARIABLE_GRPC] = "GRPC_PYTHON_BUILD_EXT_COMPILER_JOBS",
+    [BW_JOB_VARIABLE_NODE_GYP] = "JOBS",
+    [BW_JOB_VARIABLE_GO] = "GOFLAGS",
+    [BW_JOB_VARIABLE_NPROC] = "OMP_THREAD_LIMIT",
+    [BW_JOB_VARIABLE_NVCC_THREADS] = "NVCC_THREADS",
+    [BW_JOB_VARIABLE_MAKE_SERIAL] = "GNUMAKEFLAGS",
+};
+
+const char *bw_job_variable_name(enum bw_job_variable variable)
+{
+    return job_variables[variable];
+}
+
+bool bw_is_job_variable(const char *name)
+{
+    return bw_name_index(job_variables, BW_COUNT(job_variables), name) >= 0;
+}
+
 /* The count, where the variable is not listed. */
 static size_t env_index(const struct bw_changes *changes, const char *name)
 {
@@ -157,15 +181,23 @@ static char *describe_action(const struct bw_action *action)
     return bw_copy("one more try");
 }
 
+/* Takes `part`. */
+static void add_to_list(char **list, char *part)
+{
+    char *longer = bw_format("%s%s%s", *list, **list ? ", " : "", part);
+    free(*list);
+    free(part);
+    *list = longer;
+}
+
 char *bw_changes_describe(const struct bw_changes *changes)
 {
-    char *text = bw_copy("");
-    for (size_t i = 0; i < changes->env_count + changes->action_count; i++) {
-        bw_autofree char *part = i < changes->env_count
-                                     ? describe_variable(&changes->env[i])
-                                     : describe_action(&changes->actions[i - changes->env_count]);
-        bw_autofree char *start = text;
-        text = bw_format("%s%s%s", start, i > 0 ? ", " : "", part);
-    }
-    return text;
+    bool has_count = bw_changes_find(changes, BW_ACTION_LOWER_JOBS);
+    char *list = bw_copy("");
+    for (size_t i = 0; i < changes->env_count; i++)
+        if (!has_count || !bw_is_job_variable(changes->env[i].name))
+            add_to_list(&list, describe_variable(&changes->env[i]));
+    for (size_t i = 0; i < changes->action_count; i++)
+        add_to_list(&list, describe_action(&changes->actions[i]));
+    return list;
 }

@@ -59,6 +59,25 @@ enum bw_limit {
 
 int bw_limit_parse(const char *name, enum bw_limit *limit);
 
+/* The variables that carry BW_ACTION_LOWER_JOBS to a build. */
+enum bw_job_variable {
+    BW_JOB_VARIABLE_PYTORCH,
+    BW_JOB_VARIABLE_CMAKE,
+    BW_JOB_VARIABLE_MAKE,
+    BW_JOB_VARIABLE_CARGO,
+    BW_JOB_VARIABLE_NUMPY,
+    BW_JOB_VARIABLE_GRPC,
+    BW_JOB_VARIABLE_NODE_GYP,
+    BW_JOB_VARIABLE_GO,
+    BW_JOB_VARIABLE_NPROC,        /* bounds a script's $(nproc) */
+    BW_JOB_VARIABLE_NVCC_THREADS, /* multiplies the count */
+    BW_JOB_VARIABLE_MAKE_SERIAL,
+    BW_JOB_VARIABLE_COUNT,
+};
+
+const char *bw_job_variable_name(enum bw_job_variable variable);
+bool bw_is_job_variable(const char *name);
+
 /* Zeroed, it is empty. */
 struct bw_changes {
     struct bw_env_change *env;
@@ -83,7 +102,7 @@ bool bw_changes_are_empty(const struct bw_changes *changes);
 void bw_changes_merge(struct bw_changes *changes, const struct bw_changes *later);
 void bw_changes_clear(struct bw_changes *changes);
 
-/* "USE_NCCL=0, CMake cache reset", for the caller to free. */
+/* "USE_NCCL=0, CMake cache reset", for the caller to free. A job count stands for its variables. */
 char *bw_changes_describe(const struct bw_changes *changes);
 
 /* {"env": {...}, "actions": [...]} */

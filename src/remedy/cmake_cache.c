@@ -1,0 +1,152 @@
+#include "cmake_cache.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <buildwarden/sys/text.h>
+
+static void add_entry(struct bw_cache *cache, const char *name, const char *type, const char *value)
+{
+    *BW_APPEND(cache->entries, cache->count) =
+        (struct bw_cache_entry){bw_copy(name), bw_copy(type), bw_copy(value)};
+}
+
+/* NAME:TYPE=value. CMake quotes a name that holds a colon, and a value that ends in a blank. */
+static void parse_line(char *line, struct bw_cache *cache)
+{
+    line += strspn(line, " \t");
+    if (*line == '#' || bw_starts_with(line, "//"))
+        return;
+    char *name = line + (*line == '"');
+    char *name_end = strchr(name, *line == '"' ? '"' : ':');
+    char *colon = name_end ? strchr(name_end, ':') : NULL;
+    char *equals = colon ? strchr(colon, '=') : NULL;
+    if (!equals)
+        return;
+    *name_end = *equals = '\0';
+
+    char *value = equals + 1;
+    size_t length = strlen(value);
+    if (length >= 2 && value[0] == '\'' && value[length - 1] == '\'') {
+        value[length - 1] = '\0';
+        value++;
+    }
+    add_entry(cache, name, colon + 1, value);
+}
+
+struct bw_cache bw_cache_parse(const char *text)
+{
+    struct bw_cache cache = {0};
+    bw_autofree char *copy = bw_copy(text);
+    char *rest = copy;
+    for (char *line; (line = strtok_r(rest, "\r\n", &rest));)
+        parse_line(line, &cache);
+    return cache;
+}
+
+struct bw_cache bw_cache_copy(const struct bw_cache *cache)
+{
+    struct bw_cache copy = {0};
+    for (size_t i = 0; i < cache->count; i++)
+        add_entry(&copy, cache->entries[i].name, cache->entries[i].type, cache->entries[i].value);
+    return copy;
+}
+
+void bw_cache_remove(struct bw_cache *cache, size_t index)
+{
+    struct bw_cache_entry *entry = &cache->entries[index];
+    free(entry->name);
+    free(entry->type);
+    free(entry->value);
+    memmove(entry, entry + 1, (--cache->count - index) * sizeof *entry);
+}
+
+void bw_cache_clear(struct bw_cache *cache)
+{
+    while (cache->count > 0)
+        bw_cache_remove(cache, cache->count - 1);
+    free(cache->entries);
+    cache->entries = NULL;
+}
+
+static struct bw_cache_entry *find_entry(const struct bw_cache *cache, const char *name)
+{
+    for (size_t i = 0; i < cache->count; i++)
+        if (bw_same(cache->entries[i].name, name))
+            return &cache->entries[i];
+    return NULL;
+}
+
+const char *bw_cache_get(const struct bw_cache *cache, const char *name)
+{
+    const struct bw_cache_entry *entry = find_entry(cache, name);
+    return entry ? entry->value : NULL;
+}
+
+void bw_cache_set(struct bw_cache *cache, const char *name, const char *value)
+{
+    struct bw_cache_entry *entry = find_entry(cache, name);
+    if (!entry) {
+        add_entry(cache, name, "UNINITIALIZED", value);
+        return;
+    }
+    char *old = entry->value;
+    entry->value = bw_copy(value);
+    free(old);
+}
+
+static void write_line(FILE *out, const struct bw_cache_entry *entry)
+{
+    const char *name_quote = strchr(entry->name, ':') ? "\"" : "";
+    bool needs_quotes = bw_ends_with(entry->value, " ") || bw_ends_with(entry->value, "\t") ||
+                        bw_starts_with(entry->value, "'");
+    const char *quote = needs_quotes ? "'" : "";
+    fprintf(out, "%s%s%s:%s=%s%s%s\n", name_quote, entry->name, name_quote, entry->type, quote,
+            entry->value, quote);
+}
+
+static void write_argument(FILE *out, const char *text)
+{
+    fputc('"', out);
+    for (const char *c = text; *c; c++) {
+        if (strchr("\\\"$@", *c))
+            fputc('\\', out);
+        fputc(*c, out);
+    }
+    fputs("\" ", out);
+}
+
+static void write_command(FILE *out, const struct bw_cache_entry *entry)
+{
+    fputs("set(", out);
+    write_argument(out, entry->name);
+    write_argument(out, entry->value);
+    fputs("CACHE ", out);
+    write_argument(out, entry->type);
+    fputs("\"\")\n", out);
+}
+
+static char *write_entries(const struct bw_cache *cache,
+                           void (*write)(FILE *, const struct bw_cache_entry *))
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        abort(); /* as bw_alloc() would */
+    for (size_t i = 0; i < cache->count; i++)
+        write(out, &cache->entries[i]);
+    fclose(out);
+    return text;
+}
+
+char *bw_cache_text(const struct bw_cache *cache)
+{
+    return write_entries(cache, write_line);
+}
+
+char *bw_cache_script(const struct bw_cache *cache)
+{
+    return write_entries(cache, write_command);
+}

@@ -1,0 +1,153 @@
+#include "damaged.h"
+
+#include <ar.h>
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <buildwarden/sys/text.h>
+
+#include "cmake_tree.h"
+#include "tool.h"
+
+/* A search gives up after this many names; a built PyTorch tree has about 100,000. */
+#define MOST_NAMES 1000000
+
+union head {
+    unsigned char bytes[sizeof(Elf64_Ehdr)];
+    Elf32_Ehdr elf32;
+    Elf64_Ehdr elf64;
+};
+
+static bool has_object_name(const char *path)
+{
+    static const char *const globs[] = {"*.o", "*.obj", "*.a", "*.so", "*.so.[0-9]*", "*.rlib"};
+    for (size_t i = 0; i < BW_COUNT(globs); i++)
+        if (fnmatch(globs[i], bw_base_name(path), 0) == 0)
+            return true;
+    return false;
+}
+
+/* The section table is written last. */
+static bool elf_is_cut_short(const union head *head, uint64_t size)
+{
+    bool is_64 = head->bytes[EI_CLASS] == ELFCLASS64;
+    uint64_t start = is_64 ? head->elf64.e_shoff : head->elf32.e_shoff;
+    uint64_t length =
+        is_64 ? head->elf64.e_shnum * sizeof(Elf64_Shdr) : head->elf32.e_shnum * sizeof(Elf32_Shdr);
+    return size < sizeof *head || length > bw_less(size, start);
+}
+
+static bool archive_is_cut_short(int fd, uint64_t size)
+{
+    for (uint64_t at = SARMAG; at < size; at += at % 2) {
+        struct ar_hdr member;
+        if (pread(fd, &member, sizeof member, (off_t)at) != sizeof member ||
+            memcmp(member.ar_fmag, ARFMAG, sizeof member.ar_fmag) != 0)
+            return true;
+        uint64_t length = strtoull(member.ar_size, NULL, 10); /* ar_fmag ends the number */
+        at += sizeof member;
+        if (length > size - at)
+            return true;
+        at += length;
+    }
+    return false;
+}
+
+static bool is_damaged_object(const char *path)
+{
+    struct stat status;
+    if (!has_object_name(path) || lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return false;
+    bw_autoclose int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    union head head = {0};
+    ssize_t got = fd < 0 ? -1 : read(fd, &head, sizeof head);
+    if (got < 0)
+        return false;
+
+    /* A kill leaves it empty or short; a power cut can leave zeros. */
+    static const union head zeros;
+    if (memcmp(head.bytes, zeros.bytes, sizeof head.bytes) == 0)
+        return true;
+    if (memcmp(head.bytes, ELFMAG, BW_MIN((size_t)got, SELFMAG)) == 0)
+        return elf_is_cut_short(&head, (uint64_t)status.st_size);
+    return memcmp(head.bytes, ARMAG, SARMAG) == 0 &&
+           archive_is_cut_short(fd, (uint64_t)status.st_size);
+}
+
+/* The folders in which a log's word may be acted on, resolved, with the working folder last. */
+static struct bw_strings permitted_folders(const struct bw_command *command)
+{
+    bw_autostrings struct bw_strings named = bw_command_build_folders(command);
+    bw_strings_add(&named, command->cwd);
+    struct bw_strings folders = {0};
+    for (size_t i = 0; i < named.count; i++) {
+        bw_autofree char *real = realpath(named.items[i], NULL);
+        if (real)
+            bw_strings_add(&folders, real);
+    }
+    return folders;
+}
+
+/* Resolves all but the last name, and checks where that leads and what is there. */
+static char *verify(const char *path, const struct bw_strings *folders)
+{
+    bw_autofree char *copy = bw_copy(path);
+    bw_autofree char *parent = realpath(dirname(copy), NULL);
+    if (!parent)
+        return NULL;
+    bw_autofree char *real = bw_format("%s/%s", parent, bw_base_name(path));
+    for (size_t i = 0; i < folders->count; i++) {
+        const char *folder = folders->items[i];
+        if (bw_starts_with(real, folder) && real[strlen(folder)] == '/')
+            return is_damaged_object(real) ? BW_TAKE(real) : NULL;
+    }
+    return NULL;
+}
+
+/* The linker names a file from its own folder, which may be any of those beneath the build's. */
+static char *search(const char *relative_path, const struct bw_strings *folders)
+{
+    FTS *walk = fts_open(folders->items, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    if (!walk)
+        return NULL;
+    char *found = NULL;
+    FTSENT *entry;
+    for (size_t seen = 0; !found && seen < MOST_NAMES && (entry = fts_read(walk)); seen++) {
+        if (entry->fts_info != FTS_D)
+            continue;
+        bw_autofree char *path = bw_format("%s/%s", entry->fts_path, relative_path);
+        if (access(path, F_OK) == 0)
+            found = verify(path, folders);
+    }
+    fts_close(walk);
+    return found;
+}
+
+char *bw_damaged_find(const char *logged_path, const struct bw_command *command)
+{
+    bw_autostrings struct bw_strings folders = permitted_folders(command);
+    if (folders.count == 0 || !has_object_name(logged_path))
+        return NULL;
+    return logged_path[0] == '/' ? verify(logged_path, &folders) : search(logged_path, &folders);
+}
+
+int bw_damaged_set_aside(const char *path, const struct bw_command *command, struct bw_error *error)
+{
+    bw_autofree char *real = path ? bw_damaged_find(path, command) : NULL;
+    if (!real)
+        return bw_fail(error, -EPERM, "%s is not a damaged object of this build",
+                       path ? path : "the file");
+    bw_autofree char *aside = bw_format("%s" BW_ASIDE_SUFFIX, real);
+    if (rename(real, aside) < 0)
+        return bw_fail(error, -errno, "cannot set %s aside: %s", real, strerror(errno));
+    return 0;
+}

@@ -1,0 +1,15 @@
+/* Files that a log calls truncated. Any dependency can print anything, so the log is not believed.
+ */
+#pragma once
+
+#include <buildwarden/model/command.h>
+
+/*
+ * The real path of the file that the log means, for the caller to free. Null unless it lies beneath
+ * the command's folder or a build folder that it names, is no symlink, and is a damaged object.
+ */
+char *bw_damaged_find(const char *logged_path, const struct bw_command *command);
+
+/* Checks all that again, and renames the file. */
+int bw_damaged_set_aside(const char *path, const struct bw_command *command,
+                         struct bw_error *error);

@@ -1,0 +1,214 @@
+/* Which of a rule's variables really change something, and whether CMake's cache must follow. */
+#include "decide.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <buildwarden/sys/text.h>
+
+#include "tool.h"
+#include "variables.h"
+
+static const char *present_value(const struct bw_evidence *evidence, const char *name)
+{
+    return evidence->failed ? bw_variable_get(evidence->failed, name) : NULL;
+}
+
+static const char *cached_value(const struct bw_evidence *evidence, const char *name)
+{
+    const struct bw_cmake_trees *trees = &evidence->survey->trees;
+    const char *value = NULL;
+    for (size_t i = 0; !value && i < trees->count; i++)
+        value = bw_cache_memory_of(&trees->items[i].cache, name);
+    return value;
+}
+
+/* How far a value that a rule would clear is to blame. A rule often cannot tell CFLAGS from
+ * LDFLAGS. */
+enum blame {
+    BLAME_NONE,
+    BLAME_SET,
+    BLAME_MALFORMED, /* flags that do not begin with a flag */
+    BLAME_NAMED,     /* the error quotes it */
+};
+
+static bool is_quoted_in(const char *text, const char *value)
+{
+    bw_autofree char *copy = bw_copy(value);
+    char *rest = copy;
+    for (char *word; text && (word = strtok_r(rest, " \t", &rest));)
+        if (strlen(word) > strlen("-O2") && strstr(text, word))
+            return true;
+    return false;
+}
+
+static enum blame blame_for(const struct bw_evidence *evidence, const char *name)
+{
+    const char *present = present_value(evidence, name);
+    const char *value = present ? present : cached_value(evidence, name);
+    if (!value || !*value)
+        return BLAME_NONE;
+    if (is_quoted_in(evidence->cause->text, value))
+        return BLAME_NAMED;
+    if (bw_ends_with(name, "FLAGS") && !strchr("-", value[strspn(value, " ")]))
+        return BLAME_MALFORMED;
+    /* What only the cache holds may be the user's own -D, and needs evidence against it. */
+    return present ? BLAME_SET : BLAME_NONE;
+}
+
+/* Clears those that are most to blame, and of those prefers the ones that are really set. */
+static void want_cleared(const struct bw_evidence *evidence, struct bw_changes *wanted)
+{
+    const struct bw_changes *proposal = &evidence->cause->proposal;
+    bw_autochanges struct bw_changes worst = {0};
+    unsigned worst_rank = 2 * BLAME_SET;
+    for (size_t i = 0; i < proposal->env_count; i++) {
+        const char *name = proposal->env[i].name;
+        if (proposal->env[i].value)
+            continue;
+        unsigned rank = 2 * blame_for(evidence, name) + (present_value(evidence, name) != NULL);
+        if (rank > worst_rank) {
+            worst_rank = rank;
+            bw_changes_clear(&worst);
+        }
+        if (rank == worst_rank)
+            bw_changes_set_env(&worst, name, NULL);
+    }
+    bw_changes_merge(wanted, &worst);
+}
+
+static void want_appended(const struct bw_evidence *evidence, const struct bw_action *action,
+                          struct bw_changes *wanted)
+{
+    const struct bw_env_change *pending = bw_changes_find_env(wanted, action->subject);
+    bw_autofree char *value = bw_words_with(
+        pending ? pending->value : present_value(evidence, action->subject), action->value);
+    bw_changes_set_env(wanted, action->subject, value);
+}
+
+static void want_board_arch(const struct bw_board *board, struct bw_changes *wanted,
+                            struct bw_plan *plan)
+{
+    const char *arch = board->cuda_arch;
+    const char *dot = strchr(arch, '.');
+    if (!dot) {
+        bw_refuse(
+            plan,
+            "this is not a Jetson whose GPU is known, so the architecture is yours to choose");
+        return;
+    }
+    bw_autofree char *digits = bw_format("%.*s%s", (int)(dot - arch), arch, dot + 1);
+    bw_changes_set_env(wanted, "TORCH_CUDA_ARCH_LIST", arch);
+    bw_changes_set_env(wanted, "CUDAARCHS", digits);
+    bw_changes_set_env(wanted, "CUDA_ARCH_BIN", arch); /* OpenCV's cache entry */
+    bw_changes_set_env(wanted, "TF_CUDA_COMPUTE_CAPABILITIES", arch);
+}
+
+static void want_real_python(const struct bw_evidence *evidence, struct bw_changes *wanted,
+                             struct bw_plan *plan)
+{
+    const char *folder = evidence->survey->real_python_folder;
+    if (!folder) {
+        bw_refuse(plan, "no pyenv shim stands ahead of a real Python on PATH");
+        return;
+    }
+    bw_autofree char *path = bw_format("%s:%s", folder, present_value(evidence, "PATH"));
+    bw_changes_set_env(wanted, "PATH", path);
+}
+
+static void want_from_action(const struct bw_evidence *evidence, const struct bw_action *action,
+                             struct bw_changes *wanted, struct bw_plan *plan)
+{
+    bool needs_survey = action->type == BW_ACTION_USE_BOARD_CUDA_ARCH ||
+                        action->type == BW_ACTION_PREFER_REAL_PYTHON;
+    if (action->type == BW_ACTION_APPEND_VARIABLE)
+        want_appended(evidence, action, wanted);
+    else if (needs_survey && !evidence->survey)
+        bw_changes_add_action(&plan->changes, action);
+    else if (action->type == BW_ACTION_USE_BOARD_CUDA_ARCH)
+        want_board_arch(&evidence->survey->board, wanted, plan);
+    else if (action->type == BW_ACTION_PREFER_REAL_PYTHON)
+        want_real_python(evidence, wanted, plan);
+}
+
+static bool some_cache_is_stale(const struct bw_evidence *evidence,
+                                const struct bw_changes *changes)
+{
+    const struct bw_cmake_trees *trees = &evidence->survey->trees;
+    for (size_t i = 0; i < trees->count; i++)
+        if (bw_cache_is_stale(&trees->items[i].cache, changes, evidence->failed))
+            return true;
+    return false;
+}
+
+static bool would_take_effect(const struct bw_evidence *evidence, const struct bw_changes *wanted)
+{
+    for (size_t i = 0; i < wanted->env_count; i++) {
+        const char *value = wanted->env[i].value,
+                   *present = present_value(evidence, wanted->env[i].name);
+        bool both_off = value && present && bw_value_is_off(value) && bw_value_is_off(present);
+        if (!bw_same(value, present) && !both_off)
+            return true;
+    }
+    /* If the cache went stale again after a reset, the command itself puts the value there. */
+    return !bw_cause_has_recurred(evidence) && some_cache_is_stale(evidence, wanted);
+}
+
+void bw_decide_variables(const struct bw_evidence *evidence, struct bw_plan *plan)
+{
+    const struct bw_changes *proposal = &evidence->cause->proposal;
+    bw_autochanges struct bw_changes wanted = {0};
+    for (size_t i = 0; i < proposal->env_count; i++)
+        if (proposal->env[i].value || !evidence->failed)
+            bw_changes_set_env(&wanted, proposal->env[i].name, proposal->env[i].value);
+    if (evidence->failed)
+        want_cleared(evidence, &wanted);
+    for (size_t i = 0; i < proposal->action_count; i++)
+        want_from_action(evidence, &proposal->actions[i], &wanted, plan);
+    if (wanted.env_count == 0 && proposal->env_count == 0)
+        return;
+
+    bw_autofree char *fix = bw_changes_describe(
+        wanted.env_count > 0
+            ? &wanted
+            : &(struct bw_changes){.env = proposal->env, .env_count = proposal->env_count});
+    if (evidence->failed && !would_take_effect(evidence, &wanted))
+        bw_refuse(plan, "the usual fix would change nothing here: %s", fix);
+    else if (evidence->failed && bw_invocation_of(evidence->failed).under_sudo)
+        bw_refuse(plan, "sudo would drop the fix (%s); put sudo before buildwarden", fix);
+    else
+        bw_changes_merge(&plan->changes, &wanted);
+}
+
+static bool can_start_cache_anew(const struct bw_evidence *evidence, struct bw_plan *plan)
+{
+    if (evidence->survey->trees.count == 0)
+        bw_refuse(plan, "no CMake cache was found in this command's folders");
+    else if (!evidence->survey->can_restart_cmake)
+        bw_refuse(plan, "this command only builds, so CMake must configure the tree again first");
+    else if (bw_cause_has_recurred(evidence))
+        bw_refuse(plan, "a new CMake cache failed in the same way");
+    else
+        return true;
+    return false;
+}
+
+static bool should_reset(const struct bw_evidence *evidence, struct bw_plan *plan)
+{
+    const struct bw_changes *proposal = &evidence->cause->proposal;
+    bool is_proposed = bw_changes_find(proposal, BW_ACTION_RESET_CMAKE_CACHE);
+    if (!evidence->survey)
+        return is_proposed;
+    if (!bw_proposes_variables(proposal))
+        return is_proposed && can_start_cache_anew(evidence, plan);
+    if (plan->changes.env_count == 0 || evidence->survey->trees.count == 0)
+        return false;
+    return is_proposed || some_cache_is_stale(evidence, &plan->changes);
+}
+
+void bw_decide_cache(const struct bw_evidence *evidence, struct bw_plan *plan)
+{
+    if (should_reset(evidence, plan))
+        bw_changes_add_action(&plan->changes,
+                              &(struct bw_action){.type = BW_ACTION_RESET_CMAKE_CACHE});
+}

@@ -1,0 +1,42 @@
+/* Which build tool a command runs, behind wrappers such as env, nice and `python -m`. */
+#pragma once
+
+#include <buildwarden/model/command.h>
+
+enum bw_tool {
+    BW_TOOL_UNKNOWN, /* a script or a shell: only variables reach what it runs */
+    BW_TOOL_BAZEL,
+    BW_TOOL_CARGO,
+    BW_TOOL_CMAKE, /* configuring */
+    BW_TOOL_CMAKE_BUILD,
+    BW_TOOL_COLCON,
+    BW_TOOL_GO,
+    BW_TOOL_MAKE,
+    BW_TOOL_MESON_COMPILE,
+    BW_TOOL_NINJA,
+    BW_TOOL_NODE_GYP,
+    BW_TOOL_NPM,
+    BW_TOOL_NVCC,
+    BW_TOOL_PIP,
+    BW_TOOL_SETUP_PY,
+};
+
+/* The indexes are into the command's argv, and hold until that is edited. */
+struct bw_invocation {
+    enum bw_tool tool;
+    size_t program;     /* the tool's own word */
+    size_t options_end; /* its `--`, or the count of words */
+    size_t env_end;     /* where the last `env` wrapper's assignments end, or 0 */
+    bool under_sudo;
+};
+
+struct bw_invocation bw_invocation_of(const struct bw_command *command);
+
+/* Whether `name`, from a rule, is the tool or the program that the command runs. */
+bool bw_command_runs(const struct bw_command *command, const char *name);
+
+/* Puts a flag where the tool accepts it, and after the user's own so that it wins. */
+void bw_command_add_flag(struct bw_command *command, const char *flag);
+
+/* The folders that the command line names to build in, as absolute paths. */
+struct bw_strings bw_command_build_folders(const struct bw_command *command);

@@ -1,0 +1,22 @@
+/* A command's variables, wherever the user put them: `A=1 env B=2 make C=3`. */
+#pragma once
+
+#include <buildwarden/model/command.h>
+
+/* The value that the tool will see, or null. Borrowed until the command is edited. */
+const char *bw_variable_get(const struct bw_command *command, const char *name);
+
+/* Sets it so that no assignment on the command line outranks it. A null value unsets. */
+void bw_variable_set(struct bw_command *command, const char *name, const char *value);
+
+/* Whether the user asked for it: NAME=1 as a variable, by -D, in CMAKE_ARGS or in shell text. */
+bool bw_variable_is_switched_on(const struct bw_command *command, const char *name);
+
+/* 0, OFF, NO, FALSE or N, in any case. */
+bool bw_value_is_off(const char *value);
+
+/* Whether `words` stands in `text` between blanks, and where. */
+const char *bw_words_find(const char *text, const char *words);
+
+/* `text`, which may be null, with `words` at its end unless it has them. The caller frees it. */
+char *bw_words_with(const char *text, const char *words);
