@@ -9,6 +9,7 @@ const MORE_LANES = 500;
 const AXIS_HEIGHT = 20;
 const TOP_MARGIN = 16;
 const LEAST_DRAG = 8;
+const LEAST_HOLD = 100;
 const TIME_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200,
                     21600, 43200, 86400].map(seconds => seconds * 1000);
 
@@ -28,6 +29,15 @@ function timeLabel(ms) {
   return `${Number((ms / 1000).toFixed(ms < 1000 ? 2 : 1))} s`;
 }
 
+// A moment, as "4.5 s", "12:05" or "3:12:05".
+function clockLabel(ms) {
+  if (ms < 60000) return timeLabel(ms);
+  const minutes = Math.floor(ms / 60000), hours = Math.floor(minutes / 60);
+  const twoDigits = number => (number < 10 ? "0" : "") + number;
+  const seconds = twoDigits(Math.floor(ms % 60000 / 100) / 10);
+  return hours ? `${hours}:${twoDigits(minutes % 60)}:${seconds}` : `${minutes}:${seconds}`;
+}
+
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 // The data
@@ -39,13 +49,16 @@ function readSample([at, build, headroom, swapped, running, held, paused]) {
 }
 
 function readJob([name, peak, cpu, evictions, kills, ...rows]) {
-  const spans = rows.map(([phase, start, end]) => ({phase, start, end}));
+  // Every job asks at the gate, and an answer that came at once is no hold.
+  const spans = rows.map(([phase, start, end]) => ({phase, start, end}))
+    .filter((span, i) => i > 0 || span.phase !== "held" || span.end - span.start >= LEAST_HOLD);
   const spent = {running: 0, held: 0, paused: 0, lost: 0, failed: 0};
   for (const span of spans) spent[span.phase] += span.end - span.start;
   return {
     name, peak, cpu, evictions, kills, spans, spent,
-    start: spans.length ? spans[0].start : 0,
-    end: greatest(spans, span => span.end),
+    losses: spans.filter((span, i) => i > 0 && span.phase === "held").map(span => span.start),
+    start: rows.length ? rows[0][1] : 0,
+    end: greatest(rows, row => row[2]),
     ran: spent.running + spent.failed,
     waited: spent.held + spent.paused,
   };
@@ -56,7 +69,18 @@ function readAttempt(script) {
   const samples = data.samples.map(readSample), jobs = data.jobs.map(readJob);
   const duration = Math.max(1, data.duration, greatest(samples, sample => sample.at),
                             greatest(jobs, job => job.end));
-  return {samples, jobs, duration};
+  const losses = jobs.flatMap(job => job.losses);
+  const peak = Math.max(MIB, greatest(samples, sample => sample.build + sample.swapped));
+  const shows = {
+    build: true,
+    swapped: samples.some(sample => sample.swapped > 0),
+    // A limit far above the build would flatten it, and tells nothing.
+    available: samples.some(sample => sample.available <= 2 * peak),
+    held: samples.some(sample => sample.held + sample.paused > 0),
+    loss: losses.length > 0,
+  };
+  const limit = shows.available ? greatest(samples, sample => sample.available) : 0;
+  return {samples, jobs, duration, losses, shows, top: Math.max(peak, Math.min(limit, 2 * peak))};
 }
 
 // The memory chart
@@ -84,10 +108,14 @@ function tracePoints(samples, scale, value, worst) {
   return [...columns].map(([x, kib]) => [x, scale.y(kib).toFixed(1)]);
 }
 
+function drawEdge(svg, points, series) {
+  addShape(svg, "polyline", {class: `edge ${series}`, points: points.join(" ")});
+}
+
 function drawArea(svg, points, floor, series) {
   const corners = [[points[0][0], floor], ...points, [points[points.length - 1][0], floor]];
   addShape(svg, "polygon", {class: `area ${series}`, points: corners.join(" ")});
-  addShape(svg, "polyline", {class: `edge ${series}`, points: points.join(" ")});
+  drawEdge(svg, points, series);
 }
 
 function drawTimeAxis(svg, scale, range) {
@@ -97,7 +125,7 @@ function drawTimeAxis(svg, scale, range) {
     const x = scale.x(at);
     addShape(svg, "line", {class: "grid", x1: x, x2: x, y1: scale.floor, y2: scale.floor + 5});
     addShape(svg, "text", {x, y: scale.floor + 17, "text-anchor": x < 30 ? "start" : "middle"},
-             timeLabel(at));
+             clockLabel(at));
   }
 }
 
@@ -106,52 +134,49 @@ function drawSizeAxis(svg, scale, top) {
   for (let kib = 0; kib <= top; kib += step) {
     const y = Math.round(scale.y(kib)) + 0.5;
     addShape(svg, "line", {class: "grid", x1: 0, x2: scale.width, y1: y, y2: y});
-    if (kib > 0) addShape(svg, "text", {x: 0, y: y - 4}, sizeLabel(kib));
+    if (kib > 0) addShape(svg, "text", {class: "size", x: 0, y}, sizeLabel(kib));
   }
 }
 
-// A mark along the top for the end of each try that was lost.
-function drawLosses(svg, scale, jobs) {
-  const ends = jobs.flatMap(job => job.spans.filter(
-    (span, i) => span.phase === "held" && i > 0 && job.spans[i - 1].phase !== "held"));
-  for (const x of new Set(ends.map(span => Math.round(scale.x(span.start)))))
-    addShape(svg, "path", {class: "lost", d: `M${x - 4} 0h8l-4 7z`});
+// A band along the floor. A sample speaks for the time since the one before it.
+function drawWaits(svg, scale, samples) {
+  const y = scale.floor - 2;
+  const strokes = samples.slice(1).map((sample, i) => sample.held + sample.paused === 0 ? "" :
+    `M${Math.floor(scale.x(samples[i].at))} ${y}H${Math.ceil(scale.x(sample.at))}`);
+  addShape(svg, "path", {class: "band held", d: strokes.join("")});
 }
 
-function drawMemory(view) {
-  const {attempt, range, find} = view, svg = find("svg");
-  const samples = samplesWithin(attempt.samples, range);
-  const peak = Math.max(MIB, greatest(attempt.samples, sample => sample.build + sample.swapped));
-  const hasSwap = attempt.samples.some(sample => sample.swapped > 0);
-  // A limit far above the build would flatten it, and tells nothing.
-  const hasLimit = attempt.samples.some(sample => sample.available <= 2 * peak);
-  const limit = hasLimit ? Math.min(2 * peak, greatest(attempt.samples, s => s.available)) : 0;
-  const top = Math.max(peak, limit);
+function drawLosses(svg, scale, losses) {
+  for (const x of new Set(losses.map(at => Math.round(scale.x(at)))))
+    addShape(svg, "path", {class: "loss", d: `M${x - 4} 2h8l-4 7z`});
+}
 
-  const {width, height} = svg.getBoundingClientRect(), floor = height - AXIS_HEIGHT;
+function drawMemory({attempt, range, find}) {
+  const series = find(".series"), axes = find(".axes");
+  const {width, height} = find(".plot").getBoundingClientRect(), floor = height - AXIS_HEIGHT;
   const scale = {
     width, floor,
     x: at => (at - range.start) / (range.end - range.start) * width,
-    y: kib => floor - kib / top * (floor - TOP_MARGIN),
+    y: kib => floor - kib / attempt.top * (floor - TOP_MARGIN),
   };
+  const samples = samplesWithin(attempt.samples, range);
   const points = (value, worst) => tracePoints(samples, scale, value, worst);
 
-  svg.textContent = "";
-  if (hasSwap) drawArea(svg, points(s => s.build + s.swapped, Math.max), floor, "swapped");
-  drawArea(svg, points(s => s.build, Math.max), floor, "build");
-  if (hasLimit)
-    addShape(svg, "polyline",
-             {class: "edge available", points: points(s => s.available, Math.min).join(" ")});
-  drawSizeAxis(svg, scale, top);
-  drawTimeAxis(svg, scale, range);
-  drawLosses(svg, scale, attempt.jobs);
-  find(".legend .swapped").hidden = !hasSwap;
-  find(".legend .available").hidden = !hasLimit;
+  series.textContent = axes.textContent = "";
+  if (attempt.shows.swapped)
+    drawArea(series, points(sample => sample.build + sample.swapped, Math.max), floor, "swapped");
+  drawArea(series, points(sample => sample.build, Math.max), floor, "build");
+  if (attempt.shows.available)
+    drawEdge(series, points(sample => sample.available, Math.min), "available");
+  drawWaits(series, scale, samples);
+  drawLosses(series, scale, attempt.losses);
+  drawSizeAxis(axes, scale, attempt.top);
+  drawTimeAxis(axes, scale, range);
 }
 
 function describeSample(sample) {
   return [
-    `At ${timeLabel(sample.at)}`,
+    `At ${clockLabel(sample.at)}`,
     `${sizeLabel(sample.build)} of ${sizeLabel(sample.available)}`,
     sample.swapped && `${sizeLabel(sample.swapped)} in swap`,
     ["running", "held", "paused"].filter(state => sample[state])
@@ -203,7 +228,7 @@ function followPointer(view) {
 
 function describeJob(job) {
   return [
-    `Arrived at ${timeLabel(job.start)}`,
+    `Arrived at ${clockLabel(job.start)}`,
     `${job.spent.failed ? "failed after" : "ran for"} ${timeLabel(job.ran)}`,
     job.cpu && `${timeLabel(job.cpu)} of CPU`,
     job.spent.held && `held for ${timeLabel(job.spent.held)}`,
@@ -227,16 +252,16 @@ function makeBar(span, range) {
   return bar;
 }
 
-function makeLane(job, range) {
+function makeLane(view, job) {
   const lane = cloneTemplate("lane"), find = selector => lane.querySelector(selector);
   find(".name").textContent = job.name.slice(job.name.lastIndexOf("/") + 1);
   find(".name").title = find("code").textContent = job.name;
   find(".peak").textContent = job.peak ? sizeLabel(job.peak) : "";
+  find(".ran").textContent = clockLabel(job.ran < 10000 ? job.ran : job.ran - job.ran % 1000);
   find("p span").textContent = describeJob(job);
-  // Every job asks at the gate, and an answer that came at once is no hold.
-  for (const span of job.spans)
-    if (overlaps(span, range) && (span.phase !== "held" || span.end - span.start >= 20))
-      find(".bars").append(makeBar(span, range));
+  find("button").onclick = () => zoomTo(view, job);
+  for (const span of job.spans.filter(span => overlaps(span, view.range)))
+    find(".bars").append(makeBar(span, view.range));
   return lane;
 }
 
@@ -249,7 +274,7 @@ function drawLanes(view) {
   const shown = jobs.slice(0, view.laneCount);
 
   find(".lanes").textContent = "";
-  for (const job of shown) find(".lanes").append(makeLane(job, range));
+  for (const job of shown) find(".lanes").append(makeLane(view, job));
   find(".more").hidden = shown.length === attempt.jobs.length;
   find(".more span").textContent = `${shown.length} of ${counted(attempt.jobs.length, "job")}`;
   find(".more button").hidden = shown.length === jobs.length;
@@ -264,9 +289,17 @@ function showLanes(view, count) {
 
 function zoom(view, start, end) {
   view.range = {start, end: Math.max(end, start + 1)};
-  view.find(".zoom button").hidden = end - start >= view.attempt.duration;
+  const isWhole = start === 0 && end === view.attempt.duration;
+  view.find(".zoom button").hidden = isWhole;
+  view.find(".zoom span").hidden = !isWhole;
   if (!view.find(".memory").hidden) drawMemory(view);
   showLanes(view, FIRST_LANES);
+}
+
+function zoomTo(view, job) {
+  const margin = (job.end - job.start) / 4;
+  zoom(view, Math.max(job.start - margin, 0), Math.min(job.end + margin, view.attempt.duration));
+  view.find(".memory").scrollIntoView({block: "nearest"});
 }
 
 function addCharts(script) {
@@ -277,8 +310,10 @@ function addCharts(script) {
   const phases = new Set(attempt.jobs.flatMap(job => job.spans.map(span => span.phase)));
   for (const key of section.querySelectorAll(".jobs .legend li"))
     key.hidden = !phases.has(key.className);
+  for (const key of section.querySelectorAll(".memory .legend li"))
+    key.hidden = !attempt.shows[key.className];
   find(".jobs").hidden = attempt.jobs.length === 0;
-  find(".memory").hidden = find(".zoom").hidden = attempt.samples.length < 2;
+  find(".memory").hidden = attempt.samples.length < 2;
   // The first few of thousands would be slivers in one corner.
   if (attempt.jobs.length > 2 * FIRST_LANES) find("select").value = "ran";
 
@@ -287,6 +322,7 @@ function addCharts(script) {
   find(".zoom button").onclick = () => zoom(view, 0, attempt.duration);
   zoom(view, 0, attempt.duration);
   if (!find(".memory").hidden) {
+    find(".memory .side").append(find(".figures"));
     followPointer(view);
     new ResizeObserver(() => drawMemory(view)).observe(find(".plot"));
   }

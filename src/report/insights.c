@@ -92,15 +92,15 @@ static void compare_with_fixed(struct study *study, unsigned jobs)
     uint64_t slowest = bw_replay(study->timeline, took, slots, BW_PACE_AS_RECORDED).duration_ms;
 
     if (fastest > took + margin)
-        say(study, "-j%u would take an estimated %s, so the governor saved about %s.", jobs,
+        say(study, "At -j%u it would take an estimated %s, so the governor saved about %s.", jobs,
             bw_duration_label(fastest).text, bw_duration_label(fastest - took).text);
     else if (slowest + margin < took)
-        say(study, "-j%u would take an estimated %s, so the governor cost about %s.", jobs,
+        say(study, "At -j%u it would take an estimated %s, so the governor cost about %s.", jobs,
             bw_duration_label(slowest).text, bw_duration_label(took - slowest).text);
     else if (slowest - fastest <= 2 * margin)
-        say(study, "-j%u would take about as long as this did.", jobs);
+        say(study, "At -j%u it would take about as long as this did.", jobs);
     else
-        say(study, "-j%u would take an estimated %s to %s, against %s here.", jobs,
+        say(study, "At -j%u it would take an estimated %s to %s, against %s here.", jobs,
             bw_duration_label(fastest).text, bw_duration_label(slowest).text,
             bw_duration_label(took).text);
 }

@@ -70,7 +70,7 @@ static void write_header(FILE *out, const struct bw_run *run)
     write_start_time(out, run);
     write_changes(out, "Changed", &run->changes);
     for (size_t i = 0; i + 1 < run->attempt_count; i++)
-        write_entry(out, "Without", "loss", run->attempts[i].plan.feature_lost);
+        write_entry(out, "Left out", "alarm", run->attempts[i].plan.feature_lost);
     fputs("</dl></header>\n", out);
 }
 

@@ -184,7 +184,7 @@ START_TEST(a_saving_is_measured_against_the_highest_count_that_fits)
                     "1 of 3 jobs waited for memory, for 40 s in all.\n"
                     "A plain -j3 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
                     "highest safe count.\n"
-                    "-j1 would take an estimated 1 min 50 s, so the governor saved about 30 s.\n"
+                    "At -j1 it would take an estimated 1 min 50 s, so the governor saved about 30 s.\n"
                     "An estimated 400 MiB more memory would remove the waits.\n");
 }
 END_TEST
@@ -212,7 +212,7 @@ START_TEST(a_cost_is_owned_up_to)
                     "1 try was ended early, which lost 20 s of work.\n"
                     "A plain -j2 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
                     "highest safe count.\n"
-                    "-j1 would take an estimated 1 min 20 s, so the governor cost about 10 s.\n"
+                    "At -j1 it would take an estimated 1 min 20 s, so the governor cost about 10 s.\n"
                     "An estimated 400 MiB more memory would remove the waits.\n");
 }
 END_TEST
@@ -226,7 +226,7 @@ START_TEST(a_busy_machine_is_not_blamed_on_the_governor)
                     "1 of 2 jobs waited for memory, for 40 s in all.\n"
                     "A plain -j2 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
                     "highest safe count.\n"
-                    "-j1 would take an estimated 20 s to 1 min 20 s, against 1 min 20 s here.\n"
+                    "At -j1 it would take an estimated 20 s to 1 min 20 s, against 1 min 20 s here.\n"
                     "An estimated 400 MiB more memory would remove the waits.\n");
 }
 END_TEST
