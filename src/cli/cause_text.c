@@ -62,8 +62,7 @@ static size_t span_of(const char *text, size_t count)
     return size;
 }
 
-/* As many whole words as fit, and at least one. */
-static size_t span_of_words(const char *text, size_t columns)
+size_t bw_span_of_words(const char *text, size_t columns)
 {
     size_t size = span_of(text, columns);
     if (!text[size])
@@ -80,7 +79,7 @@ static void print_paragraph(const struct bw_cause_style *style, const char *labe
     const char *text = printable;
     do {
         size_t columns = columns_beside(style, BW_MAX(margin, strlen(label)));
-        size_t size = *text == ' ' ? strlen(text) : span_of_words(text, columns);
+        size_t size = *text == ' ' ? strlen(text) : bw_span_of_words(text, columns);
         fprintf(style->out, "%s%s%-*s%s%.*s\n", style->prefix, *label ? ink(style, BOLD) : "",
                 (int)margin, label, *label ? ink(style, PLAIN) : "", (int)size, text);
         text += size + strspn(text + size, " ");

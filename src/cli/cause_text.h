@@ -15,6 +15,9 @@ struct bw_cause_style {
 /* Width and colour as suit `out`: both off unless it is a terminal. Respects NO_COLOR. */
 struct bw_cause_style bw_cause_style_for(FILE *out, const char *prefix);
 
+/* The bytes of as many whole words of valid UTF-8 as fit in `columns`, and of at least one. */
+size_t bw_span_of_words(const char *text, size_t columns);
+
 /* Any one line of text, escaped and wrapped. */
 void bw_print_sentence(const struct bw_cause_style *style, const char *text);
 

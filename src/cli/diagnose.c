@@ -1,0 +1,183 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <buildwarden/diagnose.h>
+#include <buildwarden/remedy.h>
+#include <buildwarden/sys/text.h>
+
+#include "cause_text.h"
+#include "cli.h"
+
+#define CHUNK_SIZE (64 * BW_KIB)
+
+struct request {
+    const char *path; /* null: standard input */
+    bool json;
+    struct bw_options options;
+};
+
+/* Files that hold a log without being one. */
+static const struct wrapping {
+    const char *magic, *name, *filter;
+} wrappings[] = {
+    {"\x1f\x8b", "compressed with gzip", "zcat"},
+    {"\xfd"
+     "7zXZ",
+     "compressed with xz", "xzcat"},
+    {"\x28\xb5\x2f\xfd", "compressed with zstd", "zstdcat"},
+    {"BZh9", "compressed with bzip2", "bzcat"},
+    {"PK\x03\x04", "a zip archive", "unzip -p"},
+    {"\xff\xfe", "in UTF-16", "iconv -f UTF-16 -t UTF-8"},
+    {"\xfe\xff", "in UTF-16", "iconv -f UTF-16 -t UTF-8"},
+};
+
+static int parse_arguments(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'J'},
+        {"rules", required_argument, NULL, 'R'},
+        {0},
+    };
+    for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
+        if (option == 'J')
+            request->json = true;
+        else if (option == 'R')
+            bw_strings_add(&request->options.rule_files, optarg);
+        else
+            return bw_complain_of_option(BW_EXIT_USAGE, option, argv);
+    }
+    if (argc - optind > 1)
+        return bw_complain(BW_EXIT_USAGE, "unexpected argument '%s'; give one log",
+                           argv[optind + 1]);
+    if (optind == argc && isatty(STDIN_FILENO))
+        return bw_complain(BW_EXIT_USAGE, "name a log, or pipe one in; see --help");
+    if (optind < argc && !bw_same(argv[optind], "-"))
+        request->path = argv[optind];
+    return BW_EXIT_OK;
+}
+
+static int refuse_wrapped(const char *start, const char *path, struct bw_error *error)
+{
+    for (size_t i = 0; i < BW_COUNT(wrappings); i++) {
+        if (!bw_starts_with(start, wrappings[i].magic))
+            continue;
+        bw_autofree char *word = bw_shell_word(path ? path : "LOG");
+        return bw_fail(error, -EINVAL, "the log is %s; use `%s %s | buildwarden diagnose`",
+                       wrappings[i].name, wrappings[i].filter, word);
+    }
+    return 0;
+}
+
+static int read_log(const char *path, struct bw_reader *reader, struct bw_error *error)
+{
+    bw_autoclose int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+    bw_autofree char *chunk = bw_alloc(CHUNK_SIZE, 1);
+    ssize_t size = -1;
+    for (bool is_first = true; fd >= 0 && (size = read(fd, chunk, CHUNK_SIZE)) > 0;
+         is_first = false) {
+        if (is_first && refuse_wrapped(chunk, path, error) < 0)
+            return -EINVAL;
+        bw_reader_feed(reader, &(struct bw_output){.bytes = chunk, .size = (size_t)size});
+    }
+    if (size < 0)
+        return bw_fail(error, -errno, "cannot read %s: %s", path ? path : "standard input",
+                       strerror(errno));
+    return 0;
+}
+
+static void print_json(const struct bw_cause *cause, const struct bw_plan *plan)
+{
+    bw_autojson cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "schema_version", BW_JSON_SCHEMA_VERSION);
+    cJSON_AddItemToObject(json, "cause", bw_cause_to_json(cause));
+    cJSON_AddBoolToObject(json, "retry", plan->retry);
+    cJSON_AddItemToObject(json, "remedy", bw_changes_to_json(&plan->changes));
+    bw_json_add_text(json, "advice", cause ? cause->advice : NULL);
+    bw_print_json(json);
+}
+
+static void print_text(const struct bw_cause *cause, const struct bw_plan *plan)
+{
+    if (!cause) {
+        puts("This log shows no failure.");
+        return;
+    }
+    struct bw_cause_style style = bw_cause_style_for(stdout, "");
+    bw_print_cause(&style, cause);
+    if (!plan->retry)
+        return;
+    bw_autofree char *changes = bw_changes_describe(&plan->changes);
+    bw_autofree char *retry = bw_format("`buildwarden -- COMMAND` would try again%s%s.",
+                                        bw_changes_are_empty(&plan->changes) ? "" : ": ",
+                                        bw_changes_are_empty(&plan->changes) ? "" : changes);
+    bw_print_labelled(&style, "retry", retry);
+}
+
+static void print_diagnosis(const struct request *request, struct bw_reader *reader)
+{
+    struct bw_cause *cause = bw_reader_finish(reader, BW_OUTCOME_UNKNOWN);
+    struct bw_plan plan = {0};
+    if (cause)
+        plan = bw_remedy_plan(cause, &(struct bw_situation){.options = &request->options});
+    if (request->json)
+        print_json(cause, &plan);
+    else
+        print_text(cause, &plan);
+    bw_plan_clear(&plan);
+    bw_cause_free(cause);
+}
+
+static void warn_of_slow_rules(const struct bw_rules *rules)
+{
+    for (size_t i = 0; i < bw_rules_count(rules); i++) {
+        struct bw_rule_info rule = bw_rules_describe(rules, i);
+        if (rule.was_too_slow)
+            bw_say("%s: rule %s was too slow, and was switched off", rule.file, rule.id);
+    }
+}
+
+static int diagnose(const struct request *request)
+{
+    struct bw_error error;
+    struct bw_rules *rules;
+    if (bw_rules_load(&request->options.rule_files, &rules, &error) < 0)
+        return bw_complain(BW_EXIT_FAILURE, "%s", error.text);
+
+    struct bw_reader *reader = bw_reader_new(rules);
+    int result = read_log(request->path, reader, &error);
+    if (result == 0)
+        print_diagnosis(request, reader);
+    warn_of_slow_rules(rules);
+    bw_reader_free(reader);
+    bw_rules_free(rules);
+    return result < 0 ? bw_complain(BW_EXIT_FAILURE, "%s", error.text) : BW_EXIT_OK;
+}
+
+static int diagnose_main(int argc, char **argv)
+{
+    struct request request = {.options = bw_options_default()};
+    int status = parse_arguments(argc, argv, &request);
+    if (status == BW_EXIT_OK)
+        status = diagnose(&request);
+    bw_options_clear(&request.options);
+    return status;
+}
+
+const struct bw_subcommand bw_diagnose_subcommand = {
+    .name = "diagnose",
+    .summary = "name the line that broke a build, from any log",
+    .help = "Usage: buildwarden diagnose [--json] [--rules FILE] [LOG|-]\n\n"
+            "Reads a build log, or standard input, and names the error that stopped the build,\n"
+            "what to do about it, and what a supervised run would try. It changes nothing.\n\n"
+            "  --json        print one JSON object\n"
+            "  --rules FILE  more rules, ranked above the built-in ones; may be repeated\n\n"
+            "The exit status is 0 whenever the log could be read.\n\n"
+            "Examples:\n"
+            "  buildwarden diagnose build.log\n"
+            "  make 2>&1 | buildwarden diagnose\n"
+            "  zcat ci.log.gz | buildwarden diagnose --json | jq -r .cause.kind\n",
+    .main = diagnose_main,
+};
