@@ -1,5 +1,7 @@
 #include <buildwarden/report.h>
 
+#include <inttypes.h>
+
 #include <buildwarden/sys/process.h>
 #include <buildwarden/sys/units.h>
 
@@ -50,12 +52,16 @@ static struct waits count_waits(const struct bw_timeline *timeline)
 
 static void tell_waits(struct study *study, const struct waits *waits)
 {
+    const struct bw_timeline *timeline = study->timeline;
+    if (timeline->omitted_jobs > 0)
+        say(study, "These figures leave out %" PRIu64 " light jobs that the history did not keep.",
+            timeline->omitted_jobs);
     if (waits->jobs > 0)
         say(study, "%zu of %zu jobs waited for memory, for %s in all.", waits->jobs,
-            study->timeline->job_count, bw_duration_label(waits->waited_ms).text);
+            timeline->job_count, bw_duration_label(waits->waited_ms).text);
     else
-        say(study, "No job waited for memory. The build peaked at %s, with %s available.",
-            bw_size_label(study->attempt->counters.peak_memory_bytes).text,
+        say(study, "No job waited for memory: at -j%u the build peaked at %s, with %s available.",
+            study->asked_jobs, bw_size_label(study->attempt->counters.peak_memory_bytes).text,
             bw_size_label(study->available_bytes).text);
     if (waits->lost_ms > 0)
         say(study, "%u %s ended early, which lost %s of work.", waits->tries_lost,
@@ -105,6 +111,11 @@ static void compare_with_fixed(struct study *study, unsigned jobs)
             bw_duration_label(took).text);
 }
 
+static bool has_succeeded(const struct bw_attempt *attempt)
+{
+    return attempt->exit.known && attempt->exit.code == 0 && attempt->exit.signal == 0;
+}
+
 static void tell_of_fixed_counts(struct study *study)
 {
     unsigned asked = study->asked_jobs, fits = most_jobs_that_fit(study);
@@ -123,8 +134,7 @@ static void tell_of_fixed_counts(struct study *study)
         say(study, "Even a plain -j1 would need about %s, and %s was available.",
             bw_size_label(need_bytes(study, 1)).text, available.text);
 
-    const struct bw_exit *exit = &study->attempt->exit;
-    if (fits > 0 && exit->known && exit->code == 0 && exit->signal == 0)
+    if (fits > 0 && has_succeeded(study->attempt) && study->timeline->omitted_jobs == 0)
         compare_with_fixed(study, fits);
 }
 
@@ -151,9 +161,13 @@ struct bw_strings bw_report_insights(const struct bw_attempt *attempt,
     };
     struct waits waits = count_waits(timeline);
     tell_waits(&study, &waits);
-    if (waits.jobs > 0 || waits.tries_lost > 0)
-        tell_of_fixed_counts(&study);
-    if (waits.jobs > 0)
-        tell_of_more_memory(&study);
+    /* A job that ran out of memory never showed its peak, so nothing follows from it. */
+    if (waits.jobs == 0 || (attempt->cause && attempt->cause->kind == BW_KIND_OUT_OF_MEMORY))
+        return study.lines;
+
+    tell_of_fixed_counts(&study);
+    tell_of_more_memory(&study);
+    if (!has_succeeded(attempt))
+        say(&study, "The estimates cover only the jobs that this attempt reached.");
     return study.lines;
 }

@@ -155,12 +155,13 @@ END_TEST
 
 /* The insights */
 
-static void expect_insights(uint64_t duration_s, unsigned most_jobs, int exit_code,
+static void expect_insights(uint64_t duration_s, unsigned most_jobs, struct bw_cause *cause,
                             const char *expected)
 {
     struct bw_attempt attempt = {
         .duration_ms = duration_s * SECOND,
-        .exit = {.known = true, .code = exit_code},
+        .exit = {.known = true, .code = cause != NULL},
+        .cause = cause,
         .counters = {.most_jobs = most_jobs, .peak_memory_bytes = 700 * BW_MIB},
     };
     bw_autostrings struct bw_strings lines = bw_report_insights(&attempt, &timeline);
@@ -180,19 +181,42 @@ static void add_two_heavy_jobs_and_a_light_one(void)
 START_TEST(a_saving_is_measured_against_the_highest_count_that_fits)
 {
     add_two_heavy_jobs_and_a_light_one();
-    expect_insights(80, 3, 0,
-                    "1 of 3 jobs waited for memory, for 40 s in all.\n"
-                    "A plain -j3 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
-                    "highest safe count.\n"
-                    "At -j1 it would take an estimated 1 min 50 s, so the governor saved about 30 s.\n"
-                    "An estimated 400 MiB more memory would remove the waits.\n");
+    expect_insights(
+        80, 3, NULL,
+        "1 of 3 jobs waited for memory, for 40 s in all.\n"
+        "A plain -j3 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
+        "highest safe count.\n"
+        "At -j1 it would take an estimated 1 min 50 s, so the governor saved about 30 s.\n"
+        "An estimated 400 MiB more memory would remove the waits.\n");
 }
 END_TEST
 
 START_TEST(an_unfinished_attempt_claims_no_saving)
 {
     add_two_heavy_jobs_and_a_light_one();
-    expect_insights(80, 3, 1,
+    expect_insights(80, 3, &(struct bw_cause){.kind = BW_KIND_SOURCE_ERROR},
+                    "1 of 3 jobs waited for memory, for 40 s in all.\n"
+                    "A plain -j3 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
+                    "highest safe count.\n"
+                    "An estimated 400 MiB more memory would remove the waits.\n"
+                    "The estimates cover only the jobs that this attempt reached.\n");
+}
+END_TEST
+
+START_TEST(nothing_is_estimated_from_jobs_that_ran_out_of_memory)
+{
+    add_two_heavy_jobs_and_a_light_one();
+    expect_insights(80, 3, &(struct bw_cause){.kind = BW_KIND_OUT_OF_MEMORY},
+                    "1 of 3 jobs waited for memory, for 40 s in all.\n");
+}
+END_TEST
+
+START_TEST(no_saving_is_claimed_from_part_of_the_jobs)
+{
+    add_two_heavy_jobs_and_a_light_one();
+    timeline.omitted_jobs = 9000;
+    expect_insights(80, 3, NULL,
+                    "These figures leave out 9000 light jobs that the history did not keep.\n"
                     "1 of 3 jobs waited for memory, for 40 s in all.\n"
                     "A plain -j3 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
                     "highest safe count.\n"
@@ -207,13 +231,14 @@ START_TEST(a_cost_is_owned_up_to)
     evicted->evictions = 1;
     evicted->lost_ms = 20 * SECOND;
     add_sample(10, 700, 1000);
-    expect_insights(90, 2, 0,
-                    "1 of 2 jobs waited for memory, for 50 s in all.\n"
-                    "1 try was ended early, which lost 20 s of work.\n"
-                    "A plain -j2 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
-                    "highest safe count.\n"
-                    "At -j1 it would take an estimated 1 min 20 s, so the governor cost about 10 s.\n"
-                    "An estimated 400 MiB more memory would remove the waits.\n");
+    expect_insights(
+        90, 2, NULL,
+        "1 of 2 jobs waited for memory, for 50 s in all.\n"
+        "1 try was ended early, which lost 20 s of work.\n"
+        "A plain -j2 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
+        "highest safe count.\n"
+        "At -j1 it would take an estimated 1 min 20 s, so the governor cost about 10 s.\n"
+        "An estimated 400 MiB more memory would remove the waits.\n");
 }
 END_TEST
 
@@ -222,23 +247,24 @@ START_TEST(a_busy_machine_is_not_blamed_on_the_governor)
     add_job(700, 0, 0, 40)->cpu_ms = 10 * SECOND;
     add_job(700, 0, 40, 80)->cpu_ms = 10 * SECOND;
     add_sample(10, 700, 1000);
-    expect_insights(80, 2, 0,
-                    "1 of 2 jobs waited for memory, for 40 s in all.\n"
-                    "A plain -j2 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
-                    "highest safe count.\n"
-                    "At -j1 it would take an estimated 20 s to 1 min 20 s, against 1 min 20 s here.\n"
-                    "An estimated 400 MiB more memory would remove the waits.\n");
+    expect_insights(
+        80, 2, NULL,
+        "1 of 2 jobs waited for memory, for 40 s in all.\n"
+        "A plain -j2 would need up to 1.4 GiB. With 1000 MiB available, -j1 is the "
+        "highest safe count.\n"
+        "At -j1 it would take an estimated 20 s to 1 min 20 s, against 1 min 20 s here.\n"
+        "An estimated 400 MiB more memory would remove the waits.\n");
 }
 END_TEST
 
 START_TEST(a_build_with_room_gets_one_line)
 {
-    expect_insights(40, 0, 0, "");
+    expect_insights(40, 0, NULL, "");
     add_job(700, 0, 0, 40);
     add_sample(10, 700, 4096);
     expect_insights(
-        40, 1, 0,
-        "No job waited for memory. The build peaked at 700 MiB, with 4.0 GiB available.\n");
+        40, 1, NULL,
+        "No job waited for memory: at -j1 the build peaked at 700 MiB, with 4.0 GiB available.\n");
 }
 END_TEST
 
@@ -314,6 +340,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, memory_that_no_job_explains_is_overhead);
     tcase_add_test(tests, a_saving_is_measured_against_the_highest_count_that_fits);
     tcase_add_test(tests, an_unfinished_attempt_claims_no_saving);
+    tcase_add_test(tests, nothing_is_estimated_from_jobs_that_ran_out_of_memory);
+    tcase_add_test(tests, no_saving_is_claimed_from_part_of_the_jobs);
     tcase_add_test(tests, a_cost_is_owned_up_to);
     tcase_add_test(tests, a_busy_machine_is_not_blamed_on_the_governor);
     tcase_add_test(tests, a_build_with_room_gets_one_line);
