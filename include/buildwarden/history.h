@@ -68,12 +68,19 @@ struct bw_run_filter {
     const char *text; /* in the command, the folder or a cause, whatever its ASCII case */
     int64_t since_ms;
     uint64_t most;
+    bool with_attempts; /* load them too */
 };
 
-/* Embed one, and find the owner with BW_OWNER. The run is borrowed, and has no attempts loaded. */
+/* Embed one, and find the owner with BW_OWNER. The run is borrowed. */
 struct bw_run_visitor {
     void (*visit)(struct bw_run_visitor *visitor, const struct bw_run *run);
 };
+
+/*
+ * An age ("3d", "2 weeks ago") or a local date and time, in the common spellings. One that could
+ * mean two things, as 01/02/2026 could, is refused.
+ */
+int bw_parse_moment(const char *text, int64_t now_ms, int64_t *moment_ms, struct bw_error *error);
 
 /* The newest first. */
 int bw_history_list(struct bw_history *history, const struct bw_run_filter *filter,
@@ -82,6 +89,29 @@ int bw_history_list(struct bw_history *history, const struct bw_run_filter *filt
 /* The queued and running ones, the oldest first. */
 int bw_history_list_active(struct bw_history *history, struct bw_run_visitor *visitor,
                            struct bw_error *error);
+
+struct bw_time_left {
+    bool known;
+    bool is_guess;
+    uint64_t ms;
+    int64_t run_id; /* the earlier run that it comes from, or 0 */
+};
+
+/* Where a running build's current attempt stands. */
+struct bw_live {
+    unsigned attempt; /* 0 until one has started */
+    uint64_t lag_ms;  /* since the run was last written; the other times include it */
+    uint64_t elapsed_ms;
+    uint64_t silent_ms; /* since its last output */
+    struct bw_progress progress;
+    bool counts_jobs; /* the tool reports nothing, so `progress` is in jobs */
+    struct bw_time_left time_left;
+    struct bw_sample sample;
+    struct bw_timeline timeline; /* the jobs alone; the caller clears it, whatever the result */
+};
+
+int bw_history_live(struct bw_history *history, int64_t id, struct bw_live *live,
+                    struct bw_error *error);
 
 /* Whether credentials were taken out of the stored command, so that it cannot be run as it is. */
 bool bw_history_is_redacted(const struct bw_strings *argv);

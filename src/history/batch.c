@@ -106,12 +106,13 @@ static void store_tally(struct bw_history *history, int64_t id, const struct bw_
     bw_db_run(history,
               "UPDATE _attempts SET steps = ?, job_count = ?, cpu_ms = ?, duration_ms = ?,"
               " peak_bytes = ? WHERE run_id = ? AND number = ?",
-              BW_VALUES(BW_INT(tally->progress.total), BW_INT(tally->job_count),
-                        BW_INT(tally->cpu_ms), BW_INT(tally->elapsed_ms), BW_INT(tally->peak_bytes),
-                        BW_INT(id), BW_INT(tally->attempt)));
-    bw_db_run(history, "REPLACE INTO _live VALUES (?,?,?, ?,?, ?,?,?,?, ?,?,?)",
-              BW_VALUES(BW_INT(id), BW_INT(bw_epoch_ms()), BW_INT(tally->silent_ms),
-                        BW_INT(tally->progress.done), BW_INT(tally->jobs_done),
+              BW_VALUES(BW_INT(tally->most_steps), BW_INT(tally->job_count), BW_INT(tally->cpu_ms),
+                        BW_INT(tally->elapsed_ms), BW_INT(tally->peak_bytes), BW_INT(id),
+                        BW_INT(tally->attempt)));
+    bw_db_run(history, "REPLACE INTO _live VALUES (?,?,?,?, ?,?,?, ?,?,?,?, ?,?,?)",
+              BW_VALUES(BW_INT(id), BW_INT(tally->attempt), BW_INT(bw_epoch_ms()),
+                        BW_INT(tally->silent_ms), BW_INT(tally->progress.done),
+                        BW_INT(tally->progress.total), BW_INT(tally->jobs_done),
                         SAMPLE_VALUES(tally->sample)));
 }
 

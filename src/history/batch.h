@@ -31,6 +31,7 @@ struct bw_tally {
     uint64_t elapsed_ms;
     uint64_t silent_ms; /* since the last output */
     struct bw_progress progress;
+    uint64_t most_steps; /* the highest total: a small build may follow the main one */
     struct bw_sample sample;
     uint64_t peak_bytes;
     uint64_t job_count, jobs_done;

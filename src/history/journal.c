@@ -313,6 +313,7 @@ void bw_journal_note(struct bw_journal *journal, const struct bw_event *event)
         break;
     case BW_EVENT_PROGRESS:
         attempt->tally.progress = event->progress;
+        attempt->tally.most_steps = BW_MAX(attempt->tally.most_steps, event->progress.total);
         break;
     case BW_EVENT_SAMPLE:
         note_sample(journal, &event->sample, at_ms);

@@ -111,6 +111,7 @@ int bw_run_claim(struct bw_history *history, const struct bw_command *command,
               " signal = NULL, started_at_ms = CASE status WHEN 'queued' THEN ? ELSE"
               " started_at_ms END WHERE id = ?",
               BW_VALUES(BW_INT(bw_epoch_ms()), BW_INT(claimed)));
+    bw_db_run(history, "DELETE FROM _live WHERE run_id = ?", BW_VALUES(BW_INT(claimed)));
     int locked = history->failure ? history->failure : bw_lock_take(claimed);
     if (locked < 0)
         bw_db_refuse(history, locked, "cannot lock run %" PRId64 ": %s", claimed,

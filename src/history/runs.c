@@ -171,12 +171,14 @@ static char *containing(const char *text)
 }
 
 static int visit_runs(struct bw_history *history, const char *sql, const struct bw_value *values,
-                      struct bw_run_visitor *visitor, struct bw_error *error)
+                      bool with_attempts, struct bw_run_visitor *visitor, struct bw_error *error)
 {
     bw_runs_settle(history);
     bw_autorows struct bw_rows rows = bw_db_select(history, sql, values);
     while (bw_rows_next(&rows)) {
         bw_autorun struct bw_run run = read_run(&rows);
+        if (with_attempts)
+            load_attempts(history, &run);
         visitor->visit(visitor, &run);
     }
     return bw_db_outcome(history, error);
@@ -198,14 +200,14 @@ int bw_history_list(struct bw_history *history, const struct bw_run_filter *filt
                       BW_VALUES(BW_INT(filter->only_failed), BW_INT(filter->since_ms),
                                 BW_TEXT(kind), BW_TEXT(filter->cwd), BW_TEXT(pattern),
                                 BW_INT(filter->most)),
-                      visitor, error);
+                      filter->with_attempts, visitor, error);
 }
 
 int bw_history_list_active(struct bw_history *history, struct bw_run_visitor *visitor,
                            struct bw_error *error)
 {
     return visit_runs(history, SELECT_RUN " WHERE status IN ('queued', 'running') ORDER BY id",
-                      NULL, visitor, error);
+                      NULL, false, visitor, error);
 }
 
 static int load_strings(struct bw_history *history, const char *sql, int64_t id,

@@ -70,8 +70,8 @@ static const char version_1[] =
 
     /* These two hold rows only until their run ends. */
     "CREATE TABLE _live ("
-    "  run_id INTEGER PRIMARY KEY, written_at_ms INTEGER, silent_ms INTEGER,"
-    "  steps_done INTEGER, jobs_done INTEGER,"
+    "  run_id INTEGER PRIMARY KEY, attempt INTEGER, written_at_ms INTEGER, silent_ms INTEGER,"
+    "  steps_done INTEGER, steps_total INTEGER, jobs_done INTEGER,"
     "  build_bytes INTEGER, headroom_bytes INTEGER, swapped_bytes INTEGER, leased_bytes INTEGER,"
     "  running INTEGER, held INTEGER, paused INTEGER);"
     "CREATE TABLE _outputs ("

@@ -1,0 +1,275 @@
+#include "cli.h"
+#include "run_text.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include <buildwarden/sys/board.h>
+#include <buildwarden/sys/text.h>
+
+#define JOBS_LISTED_PER_STATE 8
+#define NOTABLE_SILENCE_MS 60000
+
+/* In the order in which they are listed. */
+static const enum bw_job_state live_states[] = {BW_JOB_RUNNING, BW_JOB_PAUSED, BW_JOB_EVICTING,
+                                                BW_JOB_HELD};
+
+struct survey {
+    struct bw_run_visitor visitor;
+    struct bw_history *history;
+    struct bw_cause_style style;
+    cJSON *json; /* null for text */
+    bool has_temperature;
+    int millidegrees;
+    size_t count;
+    int result;
+    struct bw_error error;
+};
+
+static uint64_t ms_in_state(const struct bw_job_trace *job)
+{
+    const struct bw_span *last = &job->spans[job->span_count - 1];
+    return bw_less(last->end_ms, last->start_ms);
+}
+
+/* JSON */
+
+static void add_optional(cJSON *json, const char *name, bool known, double number)
+{
+    cJSON_AddItemToObject(json, name, known ? cJSON_CreateNumber(number) : cJSON_CreateNull());
+}
+
+static cJSON *progress_to_json(const struct bw_live *live)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "done", (double)live->progress.done);
+    add_optional(json, "total", live->progress.total > 0, (double)live->progress.total);
+    cJSON_AddStringToObject(json, "unit", live->counts_jobs ? "jobs" : "steps");
+    return json;
+}
+
+static cJSON *jobs_to_json(const struct bw_timeline *timeline)
+{
+    cJSON *array = cJSON_CreateArray();
+    for (size_t i = 0; i < timeline->job_count; i++) {
+        const struct bw_job_trace *job = &timeline->jobs[i];
+        if (bw_job_has_ended(job->state))
+            continue;
+        cJSON *json = cJSON_CreateObject();
+        bw_json_add_text(json, "name", job->name);
+        cJSON_AddStringToObject(json, "state", bw_job_state_name(job->state));
+        cJSON_AddNumberToObject(json, "in_state_s", (double)ms_in_state(job) / 1000);
+        cJSON_AddNumberToObject(json, "evictions", job->evictions);
+        cJSON_AddItemToArray(array, json);
+    }
+    return array;
+}
+
+static cJSON *live_to_json(const struct survey *survey, const struct bw_run *run,
+                           const struct bw_live *live)
+{
+    const struct bw_sample *sample = &live->sample;
+    const struct bw_time_left *left = &live->time_left;
+    bool is_sampled = sample->build_bytes > 0 || sample->headroom_bytes > 0;
+    cJSON *json = bw_run_to_json(run);
+    add_optional(json, "attempt", live->attempt > 0, live->attempt);
+    cJSON_AddItemToObject(json, "progress", progress_to_json(live));
+    add_optional(json, "time_left_s", left->known, (double)left->ms / 1000);
+    cJSON_AddBoolToObject(json, "time_left_is_guess", left->is_guess);
+    add_optional(json, "time_left_from_run", left->run_id != 0, (double)left->run_id);
+    add_optional(json, "silent_s", live->attempt > 0, (double)live->silent_ms / 1000);
+    add_optional(json, "memory_bytes", is_sampled, (double)sample->build_bytes);
+    add_optional(json, "headroom_bytes", is_sampled, (double)sample->headroom_bytes);
+    add_optional(json, "swapped_bytes", is_sampled, (double)sample->swapped_bytes);
+    add_optional(json, "leased_bytes", is_sampled, (double)sample->leased_bytes);
+    add_optional(json, "temperature_c", survey->has_temperature, survey->millidegrees / 1000.0);
+    cJSON_AddItemToObject(json, "jobs", jobs_to_json(&live->timeline));
+    return json;
+}
+
+/* Text */
+
+static char *describe_progress(const struct bw_live *live)
+{
+    struct bw_progress progress = live->progress;
+    const char *noun = live->counts_jobs ? "job" : "step";
+    char *text = NULL;
+    if (progress.total == 0)
+        bw_list_add(&text, "%s", bw_count_label(progress.done, noun).text);
+    else if (progress.total == 100 && !live->counts_jobs)
+        bw_list_add(&text, "%" PRIu64 "%%", progress.done);
+    else
+        bw_list_add(&text, "%" PRIu64 " of %s (%d%%)", progress.done,
+                    bw_count_label(progress.total, noun).text,
+                    (int)BW_MIN(100.0 * (double)progress.done / (double)progress.total, 100));
+    bw_list_add(&text, "in attempt %u", live->attempt);
+    if (live->silent_ms >= NOTABLE_SILENCE_MS)
+        bw_list_add(&text, "no output for %s", bw_duration_label(live->silent_ms).text);
+    return text;
+}
+
+/* To about two digits, which is all that an estimate has. */
+static struct bw_label rough_label(uint64_t ms)
+{
+    uint64_t step_ms = ms < 60000 ? 1000 : ms < 600000 ? 10000 : 60000;
+    return bw_duration_label(BW_MAX((ms + step_ms / 2) / step_ms, 1) * step_ms);
+}
+
+static char *describe_time_left(const struct bw_time_left *left)
+{
+    if (!left->known)
+        return bw_copy("not known yet");
+    struct bw_label time = rough_label(left->ms);
+    if (left->run_id == 0)
+        return bw_format("perhaps %s (a guess from the pace so far)", time.text);
+    return bw_format(left->is_guess ? "perhaps %s (a guess from run %" PRId64 ")"
+                                    : "about %s (going by run %" PRId64 ")",
+                     time.text, left->run_id);
+}
+
+static void print_machine(const struct survey *survey, const struct bw_sample *sample)
+{
+    bw_autofree char *memory = NULL;
+    bw_autofree char *swap = NULL;
+    if (sample->build_bytes > 0 || sample->headroom_bytes > 0)
+        bw_list_add(&memory, "%s in use, %s of headroom", bw_size_label(sample->build_bytes).text,
+                    bw_size_label(sample->headroom_bytes).text);
+    if (sample->swapped_bytes > 0 || sample->leased_bytes > 0)
+        bw_list_add(&swap, "%s in use, %s leased", bw_size_label(sample->swapped_bytes).text,
+                    bw_size_label(sample->leased_bytes).text);
+    bw_autofree char *heat =
+        survey->has_temperature ? bw_format("%.0f C", survey->millidegrees / 1000.0) : NULL;
+    bw_print_labelled(&survey->style, "memory", memory);
+    bw_print_labelled(&survey->style, "swap", swap);
+    bw_print_labelled(&survey->style, "temp", heat);
+}
+
+static size_t count_jobs(const struct bw_timeline *timeline, enum bw_job_state state)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < timeline->job_count; i++)
+        count += timeline->jobs[i].state == state;
+    return count;
+}
+
+static void print_jobs_in(const struct bw_cause_style *style, const struct bw_timeline *timeline,
+                          enum bw_job_state state)
+{
+    for (size_t i = 0, listed = 0; i < timeline->job_count && listed < JOBS_LISTED_PER_STATE; i++) {
+        const struct bw_job_trace *job = &timeline->jobs[i];
+        if (job->state != state)
+            continue;
+        int used = printf("  %-8s%11s  ", bw_job_state_name(state),
+                          bw_duration_label(ms_in_state(job)).text);
+        bw_autofree char *name =
+            bw_fit(job->name, bw_columns_left(style, (size_t)used), BW_CUT_START);
+        puts(name);
+        listed++;
+    }
+}
+
+static void print_jobs(const struct bw_cause_style *style, const struct bw_timeline *timeline)
+{
+    bw_autofree char *counts = NULL;
+    for (size_t i = 0; i < BW_COUNT(live_states); i++) {
+        size_t count = count_jobs(timeline, live_states[i]);
+        if (count > 0)
+            bw_list_add(&counts, "%zu %s", count, bw_job_state_name(live_states[i]));
+    }
+    bw_print_labelled(style, "jobs", counts ? counts : "no compiler is running");
+    for (size_t i = 0; i < BW_COUNT(live_states); i++)
+        print_jobs_in(style, timeline, live_states[i]);
+}
+
+static void print_live(const struct survey *survey, const struct bw_run *run,
+                       const struct bw_live *live)
+{
+    if (survey->count > 0)
+        putchar('\n');
+    bw_print_heading(&survey->style, run);
+    if (live->attempt == 0)
+        return;
+    bw_autofree char *progress = describe_progress(live);
+    bw_autofree char *left = describe_time_left(&live->time_left);
+    bw_print_labelled(&survey->style, "done", progress);
+    bw_print_labelled(&survey->style, "left", left);
+    print_machine(survey, &live->sample);
+    print_jobs(&survey->style, &live->timeline);
+}
+
+static void visit(struct bw_run_visitor *visitor, const struct bw_run *stored)
+{
+    struct survey *survey = BW_OWNER(visitor, struct survey, visitor);
+    if (survey->result < 0 || !bw_status_is_active(stored->status))
+        return;
+    struct bw_live live;
+    survey->result = bw_history_live(survey->history, stored->id, &live, &survey->error);
+    struct bw_run run = *stored;
+    run.duration_ms += live.lag_ms;
+    if (survey->json)
+        cJSON_AddItemToArray(survey->json, live_to_json(survey, &run, &live));
+    else
+        print_live(survey, &run, &live);
+    survey->count++;
+    bw_timeline_clear(&live.timeline);
+}
+
+/* Whoever asks the morning after wants to know how it went. */
+static void print_idle(const struct survey *survey)
+{
+    bw_print_sentence(&survey->style, "No build is queued or running.");
+    bw_autorun struct bw_run latest = {0};
+    if (survey->history && bw_history_run(survey->history, BW_LATEST_RUN, &latest, NULL) == 0) {
+        putchar('\n');
+        bw_print_heading(&survey->style, &latest);
+    }
+}
+
+static int print_survey(bool as_json)
+{
+    bw_autojson cJSON *json = as_json ? cJSON_CreateArray() : NULL;
+    bw_autohistory struct bw_history *history = NULL;
+    struct survey survey = {{visit}, .style = bw_cause_style_for(stdout, ""), .json = json};
+    survey.has_temperature = bw_board_temperature("", &survey.millidegrees) == 0;
+
+    int result = bw_history_open(BW_HISTORY_QUERY, &history, &survey.error);
+    survey.history = history;
+    if (result == 0)
+        result = bw_history_list_active(history, &survey.visitor, &survey.error);
+    if (survey.result < 0 || (result < 0 && result != -ENOENT))
+        return bw_complain(BW_EXIT_FAILURE, "%s", survey.error.text);
+    if (json)
+        bw_print_json(json);
+    else if (survey.count == 0)
+        print_idle(&survey);
+    return BW_EXIT_OK;
+}
+
+static int status_main(int argc, char **argv)
+{
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {0}};
+    bool as_json = false;
+    for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1; as_json = true)
+        if (option != 'j')
+            return bw_complain_of_option(BW_EXIT_USAGE, option, argv);
+    if (optind < argc)
+        return bw_complain(BW_EXIT_USAGE, "unexpected argument '%s'; `show` takes a run",
+                           argv[optind]);
+    return print_survey(as_json);
+}
+
+const struct bw_subcommand bw_status_subcommand = {
+    .name = "status",
+    .summary = "show queued and running builds, with the time left",
+    .help = "Usage: buildwarden status [--json]\n\n"
+            "Shows each queued or running build, foreground ones too: its progress, the time\n"
+            "left, its memory, and the jobs that are running, paused and held. The time left\n"
+            "comes from an earlier run of the same build; without one it says that it guesses.\n\n"
+            "  --json  an array with an object for each run\n\n"
+            "Examples:\n"
+            "  watch buildwarden status\n"
+            "  buildwarden status --json | jq '.[0].time_left_s'\n",
+    .main = status_main,
+};

@@ -1,0 +1,252 @@
+/* The moments that people type after --since. */
+#include <buildwarden/history.h>
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <time.h>
+
+#include <buildwarden/sys/text.h>
+#include <buildwarden/sys/units.h>
+
+#define LONGEST_TEXT 64
+#define UNSET (-9999)
+
+/* These are tried on text that tidy() has been over, so "-" stands for "/" and "." too. */
+static const char *const clear_dates[] = {
+    "%Y-%m-%d", "%Y%m%d", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d %Y", "%Y-%b-%d",
+    "%d %b",    "%b %d",  "%b %Y",    "%Y-%m",    "%a",       "",
+};
+static const char *const day_first_dates[] = {"%d-%m-%Y", "%d-%m-%y", "%d-%m"};
+static const char *const month_first_dates[] = {"%m-%d-%Y", "%m-%d-%y", "%m-%d"};
+static const char *const clock_times[] = {
+    "%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%I %p",
+};
+
+struct reading {
+    struct tm when; /* UNSET in the fields that were not given */
+    bool has_zone;
+};
+
+static bool is_ordinal_suffix(const char *text)
+{
+    static const char *const suffixes[] = {"st", "nd", "rd", "th"};
+    for (size_t i = 0; i < BW_COUNT(suffixes); i++)
+        if (strncasecmp(text, suffixes[i], 2) == 0 && !isalpha((unsigned char)text[2]))
+            return true;
+    return false;
+}
+
+/* Lower case, one separator, and none of "25th", "Sept.", ISO's "T" or fractions of a second. */
+static void tidy(const char *text, char tidied[static LONGEST_TEXT + 1])
+{
+    char *end = tidied;
+    for (const char *c = text; *c; c++) {
+        bool follows_digit = c > text && isdigit((unsigned char)c[-1]);
+        char lower = (char)tolower((unsigned char)*c);
+        if (follows_digit && is_ordinal_suffix(c))
+            c++;
+        else if (lower == '.' && c - text > 3 && c[-3] == ':')
+            c += strspn(c + 1, "0123456789");
+        else if (lower == 't' && c - text >= 3 && strncasecmp(c - 3, "sep", 3) == 0 &&
+                 !isalpha((unsigned char)c[1]))
+            continue;
+        else if (strchr("./", lower) && isalnum((unsigned char)c[1]))
+            *end++ = '-';
+        else if (strchr(",.", lower) || isspace((unsigned char)lower) ||
+                 (lower == 't' && follows_digit))
+            *end++ = ' ';
+        else
+            *end++ = lower;
+    }
+    while (end > tidied && end[-1] == ' ')
+        end--;
+    *end = '\0';
+}
+
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, " ");
+}
+
+static bool read_zone(const char *text, struct reading *reading)
+{
+    text = skip_blanks(text);
+    reading->has_zone = *text != '\0';
+    if (!*text || bw_same(text, "z") || bw_same(text, "utc") || bw_same(text, "gmt"))
+        return true;
+    const char *rest = strptime(text, "%z", &reading->when);
+    return rest && !*rest;
+}
+
+/* Whether all of `text` is a time of day, or nothing. */
+static bool read_clock(const char *text, struct reading *reading)
+{
+    if (!*text)
+        return true;
+    for (size_t i = 0; i < BW_COUNT(clock_times); i++) {
+        struct reading tried = *reading;
+        const char *rest = strptime(text, clock_times[i], &tried.when);
+        if (rest && read_zone(rest, &tried)) {
+            *reading = tried;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_with(const char *text, const char *format, struct reading *reading)
+{
+    /* strptime() works out the weekday from whatever the other fields hold, so they hold a date. */
+    *reading = (struct reading){.when = {.tm_mday = 1, .tm_wday = UNSET}};
+    struct tm *when = &reading->when;
+    const char *rest = strptime(text, format, when);
+    bool has_year = strcasestr(format, "%y");
+    if (!rest || (*format && *rest && *rest != ' ') || (has_year && when->tm_year < 70))
+        return false;
+    if (!has_year)
+        when->tm_year = UNSET;
+    if (!strpbrk(format, "mb"))
+        when->tm_mon = UNSET;
+    return read_clock(skip_blanks(rest), reading);
+}
+
+/* Fails for a day that the month does not have. */
+static bool to_seconds(struct reading reading, time_t *seconds)
+{
+    struct tm when = reading.when;
+    when.tm_isdst = -1;
+    *seconds = reading.has_zone ? timegm(&when) - reading.when.tm_gmtoff : mktime(&when);
+    return when.tm_mday == reading.when.tm_mday;
+}
+
+static struct reading on_day(struct reading reading, time_t now, int days_ago)
+{
+    struct tm day;
+    localtime_r(&now, &day);
+    day.tm_mday -= days_ago;
+    timegm(&day); /* only to carry into the month and year */
+    reading.when.tm_year = day.tm_year;
+    reading.when.tm_mon = day.tm_mon;
+    reading.when.tm_mday = day.tm_mday;
+    return reading;
+}
+
+/* What was left out makes it the latest such moment that has passed. */
+static bool resolve(struct reading reading, time_t now, time_t *seconds)
+{
+    struct tm today;
+    localtime_r(&now, &today);
+    if (reading.when.tm_mon == UNSET) {
+        bool is_weekday = reading.when.tm_wday != UNSET;
+        int days_ago = is_weekday ? (today.tm_wday - reading.when.tm_wday + 7) % 7 : 0;
+        to_seconds(on_day(reading, now, days_ago), seconds);
+        return *seconds <= now ||
+               to_seconds(on_day(reading, now, days_ago + (is_weekday ? 7 : 1)), seconds);
+    }
+    if (reading.when.tm_year != UNSET)
+        return to_seconds(reading, seconds);
+    /* Eight years can pass between two 29ths of February. */
+    for (int years_ago = 0; years_ago <= 8; years_ago++) {
+        reading.when.tm_year = today.tm_year - years_ago;
+        if (to_seconds(reading, seconds) && *seconds <= now)
+            return true;
+    }
+    return false;
+}
+
+static bool read_any(const char *text, const char *const *formats, size_t count, time_t now,
+                     time_t *seconds)
+{
+    struct reading reading;
+    for (size_t i = 0; i < count; i++)
+        if (read_with(text, formats[i], &reading))
+            return resolve(reading, now, seconds);
+    return false;
+}
+
+static bool read_named_day(const char *text, time_t now, time_t *seconds)
+{
+    static const char *const names[] = {"today", "yesterday"};
+    for (size_t days_ago = 0; days_ago < BW_COUNT(names); days_ago++) {
+        struct reading reading = {0};
+        if (bw_starts_with(text, names[days_ago]) &&
+            read_clock(skip_blanks(text + strlen(names[days_ago])), &reading))
+            return to_seconds(on_day(reading, now, (int)days_ago), seconds);
+    }
+    return false;
+}
+
+/* "Fri, 25 Dec 2026" says no more than "25 Dec 2026". */
+static bool read_clear_date(const char *text, time_t now, time_t *seconds)
+{
+    const char *after_weekday = strptime(text, "%a ", &(struct tm){0});
+    return read_named_day(text, now, seconds) ||
+           read_any(text, clear_dates, BW_COUNT(clear_dates), now, seconds) ||
+           (after_weekday &&
+            read_any(after_weekday, clear_dates, BW_COUNT(clear_dates), now, seconds));
+}
+
+static struct bw_label iso_date(time_t seconds)
+{
+    struct bw_label label;
+    struct tm when;
+    strftime(label.text, sizeof label.text, "%F", localtime_r(&seconds, &when));
+    return label;
+}
+
+static int read_date(const char *text, time_t now, time_t *seconds, struct bw_error *error)
+{
+    char buffer[LONGEST_TEXT + 1];
+    tidy(text, buffer);
+    const char *tidied = skip_blanks(buffer);
+    if (*tidied && read_clear_date(tidied, now, seconds))
+        return 0;
+
+    time_t other;
+    bool day_first = read_any(tidied, day_first_dates, BW_COUNT(day_first_dates), now, seconds);
+    bool month_first =
+        read_any(tidied, month_first_dates, BW_COUNT(month_first_dates), now, &other);
+    if (day_first && month_first && *seconds != other)
+        return bw_fail(error, -EINVAL, "'%s' is ambiguous; write %s or %s", text,
+                       iso_date(*seconds).text, iso_date(other).text);
+    if (month_first)
+        *seconds = other;
+    if (day_first || month_first)
+        return 0;
+    return bw_fail(error, -EINVAL,
+                   "'%s' is not a date or an age; try 3d, yesterday, 25 Dec or 2026-12-25 14:00",
+                   text);
+}
+
+static bool read_age(const char *text, uint64_t *ms)
+{
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    if (length > 3 && strncasecmp(text + length - 3, "ago", 3) == 0)
+        length -= 3;
+    bw_autofree char *age = bw_copy_n(text, length);
+    bool has_unit = age[strspn(age, "0123456789. \t")] != '\0';
+    return has_unit && bw_parse_duration(age, ms) == 0;
+}
+
+int bw_parse_moment(const char *text, int64_t now_ms, int64_t *moment_ms, struct bw_error *error)
+{
+    uint64_t age_ms;
+    time_t seconds = 0;
+    if (strlen(text) > LONGEST_TEXT)
+        return bw_fail(error, -EINVAL, "'%.20s...' is too long for a date", text);
+    if (read_age(text, &age_ms)) {
+        *moment_ms = now_ms - (int64_t)age_ms;
+        return 0;
+    }
+    size_t digits = strspn(text, "0123456789");
+    if (digits > 0 && !text[digits] && digits != strlen("20261225"))
+        return bw_fail(error, -EINVAL, "'%s' is ambiguous; add a unit, as in %sd, or write a date",
+                       text, text);
+    int result = read_date(text, now_ms / 1000, &seconds, error);
+    if (result == 0)
+        *moment_ms = (int64_t)seconds * 1000;
+    return result;
+}
