@@ -27,3 +27,18 @@ struct bw_command bw_remedy_command(const struct bw_command *typed,
 
 /* Raises this process's soft limits as the changes ask, for the build to inherit. */
 void bw_remedy_raise_limits(const struct bw_changes *earned);
+
+/* The only folders in which a file is set aside: those that the command names, then its own. */
+struct bw_strings bw_remedy_folders(const struct bw_command *typed);
+
+/*
+ * Of the changes that a run ended on, those that a new run of its command should start with, ready
+ * for bw_remedy_perform(). What the user has set since then, by variable or by option, wins.
+ * `recorded` holds the variables that the old run started with.
+ */
+struct bw_changes bw_remedy_reuse(const struct bw_changes *ended_on,
+                                  const struct bw_strings *recorded, const struct bw_command *typed,
+                                  const struct bw_options *options);
+
+/* "NCCL" for USE_NCCL=0, or null where the change switches no feature off. Borrowed. */
+const char *bw_remedy_feature_off(const struct bw_env_change *change);

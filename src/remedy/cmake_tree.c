@@ -143,6 +143,15 @@ void bw_cmake_trees_clear(struct bw_cmake_trees *trees)
     *trees = (struct bw_cmake_trees){0};
 }
 
+bool bw_cmake_trees_are_stale(const struct bw_cmake_trees *trees, const struct bw_changes *changes,
+                              const struct bw_command *before)
+{
+    for (size_t i = 0; i < trees->count; i++)
+        if (bw_cache_is_stale(&trees->items[i].cache, changes, before))
+            return true;
+    return false;
+}
+
 static bool is_python(enum bw_tool tool)
 {
     return tool == BW_TOOL_SETUP_PY || tool == BW_TOOL_PIP;

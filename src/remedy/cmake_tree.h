@@ -24,6 +24,9 @@ struct bw_cmake_trees {
 struct bw_cmake_trees bw_cmake_trees_find(const struct bw_command *command);
 void bw_cmake_trees_clear(struct bw_cmake_trees *trees);
 
+bool bw_cmake_trees_are_stale(const struct bw_cmake_trees *trees, const struct bw_changes *changes,
+                              const struct bw_command *before);
+
 /* Whether the command would make a new cache if it found none. */
 bool bw_cmake_tree_can_restart(const struct bw_cmake_tree *tree, const struct bw_command *command);
 

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <buildwarden/remedy.h>
 #include <buildwarden/sys/text.h>
 
 #include "cmake_tree.h"
@@ -65,11 +66,9 @@ static bool archive_is_cut_short(int fd, uint64_t size)
 static bool is_damaged_object(const char *path)
 {
     struct stat status;
-    if (!has_object_name(path) || lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
-        return false;
     bw_autoclose int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     union head head = {0};
-    ssize_t got = fd < 0 ? -1 : read(fd, &head, sizeof head);
+    ssize_t got = fd < 0 || fstat(fd, &status) < 0 ? -1 : read(fd, &head, sizeof head);
     if (got < 0)
         return false;
 
@@ -83,8 +82,7 @@ static bool is_damaged_object(const char *path)
            archive_is_cut_short(fd, (uint64_t)status.st_size);
 }
 
-/* The folders in which a log's word may be acted on, resolved, with the working folder last. */
-static struct bw_strings permitted_folders(const struct bw_command *command)
+struct bw_strings bw_remedy_folders(const struct bw_command *command)
 {
     bw_autostrings struct bw_strings named = bw_command_build_folders(command);
     bw_strings_add(&named, command->cwd);
@@ -97,20 +95,29 @@ static struct bw_strings permitted_folders(const struct bw_command *command)
     return folders;
 }
 
-/* Resolves all but the last name, and checks where that leads and what is there. */
-static char *verify(const char *path, const struct bw_strings *folders)
+/* Resolves all but the last name. Null unless that leads to a regular file beneath a folder. */
+static char *confine(const char *path, const struct bw_strings *folders)
 {
     bw_autofree char *copy = bw_copy(path);
     bw_autofree char *parent = realpath(dirname(copy), NULL);
     if (!parent)
         return NULL;
     bw_autofree char *real = bw_format("%s/%s", parent, bw_base_name(path));
+    struct stat status;
+    if (lstat(real, &status) < 0 || !S_ISREG(status.st_mode))
+        return NULL;
     for (size_t i = 0; i < folders->count; i++) {
         const char *folder = folders->items[i];
         if (bw_starts_with(real, folder) && real[strlen(folder)] == '/')
-            return is_damaged_object(real) ? BW_TAKE(real) : NULL;
+            return BW_TAKE(real);
     }
     return NULL;
+}
+
+static char *verify(const char *path, const struct bw_strings *folders)
+{
+    bw_autofree char *real = confine(path, folders);
+    return real && is_damaged_object(real) ? BW_TAKE(real) : NULL;
 }
 
 /* The linker names a file from its own folder, which may be any of those beneath the build's. */
@@ -134,7 +141,7 @@ static char *search(const char *relative_path, const struct bw_strings *folders)
 
 char *bw_damaged_find(const char *logged_path, const struct bw_command *command)
 {
-    bw_autostrings struct bw_strings folders = permitted_folders(command);
+    bw_autostrings struct bw_strings folders = bw_remedy_folders(command);
     if (folders.count == 0 || !has_object_name(logged_path))
         return NULL;
     return logged_path[0] == '/' ? verify(logged_path, &folders) : search(logged_path, &folders);
@@ -142,10 +149,10 @@ char *bw_damaged_find(const char *logged_path, const struct bw_command *command)
 
 int bw_damaged_set_aside(const char *path, const struct bw_command *command, struct bw_error *error)
 {
-    bw_autofree char *real = path ? bw_damaged_find(path, command) : NULL;
+    bw_autostrings struct bw_strings folders = bw_remedy_folders(command);
+    bw_autofree char *real = confine(path, &folders);
     if (!real)
-        return bw_fail(error, -EPERM, "%s is not a damaged object of this build",
-                       path ? path : "the file");
+        return bw_fail(error, -EPERM, "%s is not a file of this build", path);
     bw_autofree char *aside = bw_format("%s" BW_ASIDE_SUFFIX, real);
     if (rename(real, aside) < 0)
         return bw_fail(error, -errno, "cannot set %s aside: %s", real, strerror(errno));

@@ -10,6 +10,6 @@
  */
 char *bw_damaged_find(const char *logged_path, const struct bw_command *command);
 
-/* Checks all that again, and renames the file. */
+/* Renames a regular file beneath those folders. Whether it is damaged is the caller's to know. */
 int bw_damaged_set_aside(const char *path, const struct bw_command *command,
                          struct bw_error *error);

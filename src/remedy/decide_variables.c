@@ -131,16 +131,6 @@ static void want_from_action(const struct bw_evidence *evidence, const struct bw
         want_real_python(evidence, wanted, plan);
 }
 
-static bool some_cache_is_stale(const struct bw_evidence *evidence,
-                                const struct bw_changes *changes)
-{
-    const struct bw_cmake_trees *trees = &evidence->survey->trees;
-    for (size_t i = 0; i < trees->count; i++)
-        if (bw_cache_is_stale(&trees->items[i].cache, changes, evidence->failed))
-            return true;
-    return false;
-}
-
 static bool would_take_effect(const struct bw_evidence *evidence, const struct bw_changes *wanted)
 {
     for (size_t i = 0; i < wanted->env_count; i++) {
@@ -151,7 +141,8 @@ static bool would_take_effect(const struct bw_evidence *evidence, const struct b
             return true;
     }
     /* If the cache went stale again after a reset, the command itself puts the value there. */
-    return !bw_cause_has_recurred(evidence) && some_cache_is_stale(evidence, wanted);
+    return !bw_cause_has_recurred(evidence) &&
+           bw_cmake_trees_are_stale(&evidence->survey->trees, wanted, evidence->failed);
 }
 
 void bw_decide_variables(const struct bw_evidence *evidence, struct bw_plan *plan)
@@ -203,7 +194,8 @@ static bool should_reset(const struct bw_evidence *evidence, struct bw_plan *pla
         return is_proposed && can_start_cache_anew(evidence, plan);
     if (plan->changes.env_count == 0 || evidence->survey->trees.count == 0)
         return false;
-    return is_proposed || some_cache_is_stale(evidence, &plan->changes);
+    return is_proposed ||
+           bw_cmake_trees_are_stale(&evidence->survey->trees, &plan->changes, evidence->failed);
 }
 
 void bw_decide_cache(const struct bw_evidence *evidence, struct bw_plan *plan)

@@ -6,6 +6,7 @@
 
 #include <buildwarden/sys/text.h>
 
+#include "shell.h"
 #include "tool.h"
 
 struct knob {
@@ -144,7 +145,7 @@ static void add_count(struct bw_command *command, unsigned jobs, enum bw_jobs_in
     bw_strings_add(&command->argv, flag);
 }
 
-void bw_jobs_flag_set(struct bw_command *command, unsigned jobs, enum bw_jobs_intent intent)
+static void set_in_argv(struct bw_command *command, unsigned jobs, enum bw_jobs_intent intent)
 {
     /* colcon builds one package at a time, and the variables give that package the jobs. */
     if (bw_invocation_of(command).tool == BW_TOOL_COLCON)
@@ -156,6 +157,35 @@ void bw_jobs_flag_set(struct bw_command *command, unsigned jobs, enum bw_jobs_in
             write_count(command, &place, jobs);
     if (!is_stated)
         add_count(command, jobs, intent);
+}
+
+static void set_in_shell_text(struct bw_strings *argv, size_t index, unsigned jobs,
+                              enum bw_jobs_intent intent)
+{
+    struct bw_shell_spans spans = bw_shell_plain_commands(argv->items[index]);
+    /* From the last, so that an edit does not move those that are still to come. */
+    for (size_t i = spans.count; i-- > 0;) {
+        const char *text = argv->items[index];
+        struct bw_shell_span span = spans.items[i];
+        bw_autocommand struct bw_command part = {.argv = bw_shell_split(text, span)};
+        if (bw_invocation_of(&part).tool == BW_TOOL_UNKNOWN)
+            continue;
+        set_in_argv(&part, jobs, intent);
+        bw_autofree char *line = bw_shell_line(&part.argv);
+        bw_autofree char *edited =
+            bw_format("%.*s%s%s", (int)span.start, text, line, text + span.end);
+        bw_strings_replace(argv, index, edited);
+    }
+    free(spans.items);
+}
+
+void bw_jobs_flag_set(struct bw_command *command, unsigned jobs, enum bw_jobs_intent intent)
+{
+    size_t text = bw_command_shell_text(command);
+    if (text > 0)
+        set_in_shell_text(&command->argv, text, jobs, intent);
+    else
+        set_in_argv(command, jobs, intent);
 }
 
 char *bw_jobs_flag_text(const struct bw_command *command, unsigned jobs)

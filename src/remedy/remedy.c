@@ -54,7 +54,7 @@ int bw_remedy_perform(const struct bw_changes *changes, const struct bw_command 
         const struct bw_action *action = &changes->actions[i];
         if (action->type == BW_ACTION_RESET_CMAKE_CACHE)
             result = reset_caches(changes, typed, error);
-        else if (action->type == BW_ACTION_SET_ASIDE)
+        else if (action->type == BW_ACTION_SET_ASIDE && action->subject)
             result = bw_damaged_set_aside(action->subject, typed, error);
         else if (action->type == BW_ACTION_MOVE_TMPDIR)
             result = make_tmpdir(changes, error);

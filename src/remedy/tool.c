@@ -13,10 +13,11 @@ struct wrapper {
 };
 
 static const struct wrapper wrappers[] = {
-    {"chrt", "", 1},     {"env", "uC", 0},  {"fakeroot", "", 0},  {"flock", "wE", 1},
-    {"ionice", "cn", 0}, {"nice", "n", 0},  {"nohup", "", 0},     {"npx", "p", 0},
-    {"prlimit", "", 0},  {"setsid", "", 0}, {"stdbuf", "ioe", 0}, {"sudo", "ugCDpRT", 0},
-    {"taskset", "", 1},  {"time", "fo", 0}, {"timeout", "ks", 1}, {"python*", "WX", 0},
+    {"chrt", "", 1},        {"env", "uC", 0},    {"exec", "", 0},   {"fakeroot", "", 0},
+    {"flock", "wE", 1},     {"ionice", "cn", 0}, {"nice", "n", 0},  {"nohup", "", 0},
+    {"npx", "p", 0},        {"prlimit", "", 0},  {"setsid", "", 0}, {"stdbuf", "ioe", 0},
+    {"sudo", "ugCDpRT", 0}, {"taskset", "", 1},  {"time", "fo", 0}, {"timeout", "ks", 1},
+    {"python*", "WX", 0},
 };
 
 /* The first that fits wins. */
@@ -121,6 +122,20 @@ bool bw_command_runs(const struct bw_command *command, const char *name)
             return true;
     /* `cmake --build` refuses the flags that configuring takes. */
     return call.tool != BW_TOOL_CMAKE_BUILD && is_named(command->argv.items[call.program], name);
+}
+
+size_t bw_command_shell_text(const struct bw_command *command)
+{
+    static const char *const shells[] = {"sh", "bash", "dash", "zsh"};
+    const struct bw_strings *argv = &command->argv;
+    size_t program = bw_invocation_of(command).program;
+    if (program + 2 >= argv->count ||
+        bw_name_index(shells, BW_COUNT(shells), bw_base_name(argv->items[program])) < 0)
+        return 0;
+    for (size_t at = program + 1; at + 1 < argv->count && argv->items[at][0] == '-'; at++)
+        if (argv->items[at][1] != '-' && strchr(argv->items[at], 'c'))
+            return at + 1;
+    return 0;
 }
 
 static bool is_bazel_startup_option(const char *flag)

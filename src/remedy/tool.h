@@ -35,6 +35,9 @@ struct bw_invocation bw_invocation_of(const struct bw_command *command);
 /* Whether `name`, from a rule, is the tool or the program that the command runs. */
 bool bw_command_runs(const struct bw_command *command, const char *name);
 
+/* The index of the text in `sh -c TEXT`, or 0 for any other command. */
+size_t bw_command_shell_text(const struct bw_command *command);
+
 /* Puts a flag where the tool accepts it, and after the user's own so that it wins. */
 void bw_command_add_flag(struct bw_command *command, const char *flag);
 
