@@ -11,7 +11,7 @@ sqlite = dependency('sqlite3', version: '>= 3.31')
 cjson = dependency('libcjson')
 pcre2 = dependency('libpcre2-8')
 systemd = dependency('libsystemd', required: get_option('systemd'))
-libraries = [libuv, sqlite, cjson, pcre2, systemd, dependency('threads'), cc.find_library('m')]
+libraries = [libuv, sqlite, cjson, pcre2, dependency('threads'), cc.find_library('m')]
 
 bin_dir = get_option('prefix') / get_option('bindir')
 private_dir = get_option('prefix') / get_option('libexecdir') / 'buildwarden'
@@ -41,7 +41,7 @@ core = declare_dependency(
 
 executable('buildwarden', cli_sources, dependencies: core, install: true)
 if daemon_sources.length() > 0
-  executable('buildwardend', daemon_sources, dependencies: core, install: true)
+  executable('buildwardend', daemon_sources, dependencies: [core, systemd], install: true)
 endif
 if swap_helper_sources.length() > 0
   executable('buildwarden-swap', swap_helper_sources, dependencies: core,

@@ -12,7 +12,7 @@ enum {
 
 struct bw_subcommand {
     const char *name;
-    const char *summary; /* its line in `buildwarden --help` */
+    const char *summary; /* its line in `buildwarden --help`; null hides it */
     const char *help;    /* usage, options and examples; main() answers --help with it */
     int (*main)(int argc, char **argv); /* argv[0] is the subcommand's name */
 };

@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
+#include <mntent.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -133,4 +134,35 @@ int bw_remove_tree(const char *path)
     if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) < 0 && errno != ENOENT)
         return -errno;
     return 0;
+}
+
+uint64_t bw_file_stamp(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return 0;
+    uint64_t changed_ns =
+        (uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec;
+    return (changed_ns + status.st_ino + (uint64_t)status.st_size) | UINT64_C(1) << 63;
+}
+
+char *bw_filesystem_type(const char *root, const char *path)
+{
+    bw_autofree char *table = bw_format("%s/proc/self/mounts", root);
+    FILE *mounts = setmntent(table, "re");
+    if (!mounts)
+        return NULL;
+    char *type = NULL;
+    size_t deepest = 0;
+    for (const struct mntent *mount; (mount = getmntent(mounts));) {
+        size_t length = strcmp(mount->mnt_dir, "/") == 0 ? 0 : strlen(mount->mnt_dir);
+        if (length >= deepest && strncmp(path, mount->mnt_dir, length) == 0 &&
+            strchr("/", path[length])) {
+            deepest = length;
+            free(type);
+            type = bw_copy(mount->mnt_type);
+        }
+    }
+    endmntent(mounts);
+    return type;
 }

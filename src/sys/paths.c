@@ -80,18 +80,34 @@ static bool is_own_folder(const char *path, mode_t forbidden)
            (status.st_mode & forbidden) == 0;
 }
 
-int bw_runtime_folder(char **path, struct bw_error *error)
+static int make_private_folder(const char *folder, char **path, struct bw_error *error)
 {
-    const char *base = absolute_variable("XDG_RUNTIME_DIR");
-    bw_autofree char *folder = base && is_own_folder(base, 0)
-                                   ? bw_format("%s/buildwarden", base)
-                                   : bw_format("/tmp/buildwarden-%u", geteuid());
     if (mkdir(folder, 0700) < 0 && errno != EEXIST)
         return bw_fail(error, -errno, "cannot create %s: %s", folder, strerror(errno));
     if (!is_own_folder(folder, S_IRWXG | S_IRWXO))
         return bw_fail(error, -EPERM, "%s is not a private folder of this user", folder);
-    *path = BW_TAKE(folder);
+    *path = bw_copy(folder);
     return 0;
+}
+
+static int folder_in_tmp(char **path, struct bw_error *error)
+{
+    bw_autofree char *folder = bw_format("/tmp/buildwarden-%u", geteuid());
+    return make_private_folder(folder, path, error);
+}
+
+int bw_runtime_folder(char **path, struct bw_error *error)
+{
+    const char *base = absolute_variable("XDG_RUNTIME_DIR");
+    if (!base || !is_own_folder(base, 0))
+        return folder_in_tmp(path, error);
+    bw_autofree char *folder = bw_format("%s/buildwarden", base);
+    return make_private_folder(folder, path, error);
+}
+
+int bw_meeting_folder(char **path, struct bw_error *error)
+{
+    return folder_in_tmp(path, NULL) == 0 ? 0 : bw_runtime_folder(path, error);
 }
 
 bool bw_path_is_trusted(const char *path)

@@ -115,27 +115,38 @@ char *bw_process_folder(const char *root, pid_t pid)
     return length > 0 ? bw_copy_n(folder, (size_t)length) : NULL;
 }
 
+/* A struct bw_process begins with its pid, so this compares those too. */
 static int compare_pids(const void *a, const void *b)
 {
-    return ((const struct bw_process *)a)->id.pid - ((const struct bw_process *)b)->id.pid;
+    return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+pid_t *bw_pids_list(const char *root, size_t *count)
+{
+    pid_t *pids = bw_alloc(1, sizeof *pids);
+    *count = 0;
+    bw_autofree char *path = bw_format("%s/proc", root);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return pids;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (isdigit((unsigned char)entry->d_name[0]))
+            *BW_APPEND(pids, *count) = (pid_t)strtol(entry->d_name, NULL, 10);
+    closedir(folder);
+    qsort(pids, *count, sizeof *pids, compare_pids);
+    return pids;
 }
 
 struct bw_processes bw_processes_scan(const char *root)
 {
     struct bw_processes all = {0};
-    bw_autofree char *path = bw_format("%s/proc", root);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return all;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+    size_t count;
+    bw_autofree pid_t *pids = bw_pids_list(root, &count);
+    for (size_t i = 0; i < count; i++) {
         struct bw_process process;
-        if (isdigit((unsigned char)entry->d_name[0]) &&
-            bw_process_read(root, (pid_t)strtol(entry->d_name, NULL, 10), &process) == 0)
+        if (bw_process_read(root, pids[i], &process) == 0)
             *BW_APPEND(all.items, all.count) = process;
     }
-    closedir(folder);
-    if (all.count > 0)
-        qsort(all.items, all.count, sizeof *all.items, compare_pids);
     return all;
 }
 
@@ -182,9 +193,20 @@ int bw_process_signal(struct bw_process_id id, int signal_number)
     return kill(id.pid, signal_number) < 0 ? -errno : 0;
 }
 
-static struct bw_processes living_descendants(pid_t ancestor)
+static bool is_listed(const struct bw_processes *list, struct bw_process_id id)
+{
+    for (size_t i = 0; list && i < list->count; i++)
+        if (list->items[i].id.pid == id.pid && list->items[i].id.start_ticks == id.start_ticks)
+            return true;
+    return false;
+}
+
+struct bw_processes bw_living_descendants(pid_t ancestor, const struct bw_processes *spared)
 {
     struct bw_processes all = bw_processes_scan("");
+    for (size_t i = 0; i < all.count; i++)
+        if (is_listed(spared, all.items[i].id))
+            all.items[i].parent = 0;
     struct bw_processes found = bw_processes_beneath(&all, ancestor);
     bw_processes_clear(&all);
 
@@ -204,7 +226,7 @@ static void signal_each(const struct bw_processes *list, int signal_number)
 
 size_t bw_signal_descendants(pid_t ancestor, int signal_number)
 {
-    struct bw_processes list = living_descendants(ancestor);
+    struct bw_processes list = bw_living_descendants(ancestor, NULL);
     size_t count = list.count;
     signal_each(&list, signal_number);
     bw_processes_clear(&list);
@@ -213,17 +235,14 @@ size_t bw_signal_descendants(pid_t ancestor, int signal_number)
 
 static bool has_newcomer(const struct bw_processes *now, const struct bw_processes *before)
 {
-    for (size_t i = 0; i < now->count; i++) {
-        size_t j = 0;
-        while (j < before->count && before->items[j].id.pid != now->items[i].id.pid)
-            j++;
-        if (j == before->count)
+    for (size_t i = 0; i < now->count; i++)
+        if (!is_listed(before, now->items[i].id))
             return true;
-    }
     return false;
 }
 
-size_t bw_end_descendants(pid_t ancestor, int signal_number)
+size_t bw_end_descendants_except(pid_t ancestor, const struct bw_processes *spared,
+                                 int signal_number)
 {
     /* Bounded, because what runs as another user cannot be stopped and may fork for ever. */
     enum {
@@ -232,7 +251,7 @@ size_t bw_end_descendants(pid_t ancestor, int signal_number)
     struct bw_processes stopped = {0};
     bool growing = true;
     for (int round = 0; growing && round < MOST_ROUNDS; round++) {
-        struct bw_processes now = living_descendants(ancestor);
+        struct bw_processes now = bw_living_descendants(ancestor, spared);
         signal_each(&now, SIGSTOP);
         growing = has_newcomer(&now, &stopped);
         bw_processes_clear(&stopped);
@@ -243,6 +262,11 @@ size_t bw_end_descendants(pid_t ancestor, int signal_number)
     signal_each(&stopped, SIGCONT);
     bw_processes_clear(&stopped);
     return count;
+}
+
+size_t bw_end_descendants(pid_t ancestor, int signal_number)
+{
+    return bw_end_descendants_except(ancestor, NULL, signal_number);
 }
 
 unsigned bw_cpu_count(void)

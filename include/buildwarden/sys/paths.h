@@ -23,5 +23,8 @@ struct bw_strings bw_config_folders(void);
 /* This user's 0700 folder for sockets, created if need be. It does not survive a reboot. */
 int bw_runtime_folder(char **path, struct bw_error *error);
 
+/* Like it, but the same in all of the user's logins, and still there after the last has ended. */
+int bw_meeting_folder(char **path, struct bw_error *error);
+
 /* False where root would be reading a file or folder that another user owns. */
 bool bw_path_is_trusted(const char *path);

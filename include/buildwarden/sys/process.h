@@ -37,6 +37,9 @@ uint64_t bw_process_io_bytes(const char *root, pid_t pid);
 struct bw_strings bw_process_arguments(const char *root, pid_t pid);
 char *bw_process_folder(const char *root, pid_t pid);
 
+/* Every pid on the machine, rising, for the caller to free. */
+pid_t *bw_pids_list(const char *root, size_t *count);
+
 /* Every process on the machine, by rising pid. Costs about 20 µs for each. */
 struct bw_processes bw_processes_scan(const char *root);
 const struct bw_process *bw_processes_find(const struct bw_processes *all, pid_t pid);
@@ -47,6 +50,9 @@ void bw_processes_clear(struct bw_processes *list);
 /* Signals the process only if its pid still belongs to it. */
 int bw_process_signal(struct bw_process_id id, int signal_number);
 
+/* Leaves out zombies, and each of `spared`, which may be null, with all beneath it. */
+struct bw_processes bw_living_descendants(pid_t ancestor, const struct bw_processes *spared);
+
 /* Signals each living descendant of `ancestor`, and returns how many there were. */
 size_t bw_signal_descendants(pid_t ancestor, int signal_number);
 
@@ -55,5 +61,7 @@ size_t bw_signal_descendants(pid_t ancestor, int signal_number);
  * No process outlives its child or parent to complain of it, so compilers end silent and tidy.
  */
 size_t bw_end_descendants(pid_t ancestor, int signal_number);
+size_t bw_end_descendants_except(pid_t ancestor, const struct bw_processes *spared,
+                                 int signal_number);
 
 unsigned bw_cpu_count(void); /* that this process may run on */
