@@ -5,5 +5,5 @@ daemon_sources = files(run_command(list, 'daemon/server/*.c', check: true).stdou
 swap_helper_sources = files(run_command(list, 'swap/helper/*.c', check: true).stdout().split())
 gate_sources = files(run_command(list, 'gate/*.c', check: true).stdout().split())
 if gate_sources.length() > 0
-  gate_sources += files('sys/base.c', 'sys/file.c', 'sys/strings.c', 'sys/text.c')
+  gate_sources += files('sys/base.c', 'sys/file.c', 'sys/strings.c', 'sys/text.c', 'model/program.c')
 endif

@@ -1,0 +1,27 @@
+#include <buildwarden/model/program.h>
+
+#include <string.h>
+
+#include <buildwarden/sys/text.h>
+
+static size_t length_without_version(const char *name)
+{
+    size_t length = strlen(name);
+    while (length > 0 && strchr("0123456789.-", name[length - 1]))
+        length--;
+    return length;
+}
+
+bool bw_program_is_among(const char *path, const char *names)
+{
+    const char *name = bw_base_name(path);
+    size_t length = length_without_version(name);
+    while (*names) {
+        size_t wanted = strcspn(names, ":");
+        if (wanted > 0 && wanted <= length && memcmp(name + length - wanted, names, wanted) == 0 &&
+            (wanted == length || name[length - wanted - 1] == '-'))
+            return true;
+        names += wanted + (names[wanted] == ':');
+    }
+    return false;
+}
