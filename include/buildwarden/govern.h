@@ -60,8 +60,10 @@ void bw_governor_swap_answered(struct bw_governor *governor, uint64_t bytes, con
 /* The build is being ended: continue what is paused, and rerun nothing. */
 void bw_governor_stand_down(struct bw_governor *governor);
 
-/* Ends the attempt, and removes what killed compilers left half-written. */
 struct bw_findings bw_governor_end(struct bw_governor *governor);
+
+/* After an attempt that failed: removes what compilers outside the gate may have half-written. */
+void bw_governor_discard_suspects(struct bw_governor *governor);
 
 /* The memory goes once the loop has run its close callbacks. */
 void bw_governor_free(struct bw_governor *governor);

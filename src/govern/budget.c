@@ -1,0 +1,54 @@
+#include "budget.h"
+
+static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
+{
+    return BW_MIN(BW_MAX(value, least), most);
+}
+
+bool bw_is_confined(const struct bw_memory *memory)
+{
+    return memory->limit_bytes < memory->ram_bytes - memory->ram_bytes / 8;
+}
+
+/* Inside a cgroup the reserve is only for the compilers' own code, about 30 MiB of page cache. */
+static uint64_t default_reserve(const struct bw_memory *memory)
+{
+    return bw_is_confined(memory) ? clamp(memory->limit_bytes / 32, 40 * BW_MIB, 256 * BW_MIB)
+                                  : clamp(memory->limit_bytes / 16, 48 * BW_MIB, 512 * BW_MIB);
+}
+
+/*
+ * Not even a lone job may go below this. A full cgroup costs only a kill, but a full machine drops
+ * every program's code from memory and can freeze for minutes without killing anything.
+ */
+static uint64_t floor_bytes(const struct bw_memory *memory)
+{
+    return bw_is_confined(memory) ? 12 * BW_MIB
+                                  : clamp(memory->limit_bytes / 48, 24 * BW_MIB, 128 * BW_MIB);
+}
+
+uint64_t bw_swap_room(const struct bw_memory *memory)
+{
+    return BW_MIN(memory->disk_swap_free_bytes + memory->zram_gain_bytes,
+                  memory->swap_allowed_bytes);
+}
+
+void bw_budget_set(struct bw_snapshot *snapshot, const struct bw_memory *memory,
+                   const struct bw_usage *usage, const struct bw_options *options)
+{
+    uint64_t floor = floor_bytes(memory);
+    uint64_t reserve = options->has_reserve ? options->reserve_bytes : default_reserve(memory);
+    uint64_t kept = BW_MAX(reserve, floor);
+    uint64_t ram = memory->headroom_bytes + usage->job_resident_bytes;
+    uint64_t swap = bw_swap_room(memory) + usage->job_swapped_bytes;
+    uint64_t allowed =
+        options->memory_bytes ? bw_less(options->memory_bytes, usage->other_bytes) : UINT64_MAX;
+
+    snapshot->budget_bytes = BW_MIN(bw_less(ram, kept + usage->promised_bytes), allowed);
+    snapshot->evict_bytes = BW_MIN(bw_less(ram + swap, kept), allowed);
+    snapshot->lease_bytes = bw_less(ram + swap, default_reserve(memory));
+    snapshot->lead_bytes = usage->must_share
+                               ? bw_less(ram, default_reserve(memory) + usage->promised_bytes)
+                               : UINT64_MAX;
+    snapshot->ceiling_bytes = bw_less(ram + swap, floor);
+}

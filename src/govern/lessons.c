@@ -1,0 +1,47 @@
+/* What a job is told of the past when it arrives, and what it teaches when it succeeds. */
+#include "governor.h"
+
+#include <buildwarden/sys/units.h>
+
+/* Configure probes and one-line files would only crowd out what is worth knowing. */
+#define SLIGHT_CPU_MS 300
+#define SLIGHT_BYTES (48 * BW_MIB)
+
+struct bw_entry *bw_job_arrive(struct bw_governor *governor, struct bw_process_id root,
+                               struct bw_invocation invocation)
+{
+    struct bw_watch *watch = &governor->watch;
+    if (watch->table.count == 0)
+        watch->progress_ms = bw_monotonic_ms();
+    struct bw_forecast forecast = bw_forecast_job(&governor->forecaster, invocation.key,
+                                                  invocation.fingerprint, invocation.rerunnable);
+    return bw_table_add(&watch->table, root, invocation, forecast);
+}
+
+/* Those that had nothing of their own to go by now have one more peer. */
+static void update_guesses(struct bw_governor *governor)
+{
+    const struct bw_table *table = &governor->watch.table;
+    for (size_t i = 0; i < table->count; i++) {
+        struct bw_entry *job = table->entries[i];
+        if (job->now.forecast.basis <= BW_BASIS_GUESS)
+            job->now.forecast = bw_forecast_job(&governor->forecaster, job->invocation.key,
+                                                job->invocation.fingerprint, job->now.rerunnable);
+    }
+}
+
+void bw_job_succeed(struct bw_governor *governor, struct bw_entry *job)
+{
+    struct bw_watch *watch = &governor->watch;
+    struct bw_lesson lesson = {job->invocation.key, job->invocation.fingerprint,
+                               bw_track_curve(&job->track)};
+    bool teaches =
+        lesson.curve.cpu_ms >= SLIGHT_CPU_MS || bw_curve_peak(&lesson.curve) >= SLIGHT_BYTES;
+    bw_table_retire(&watch->table, job, BW_JOB_SUCCEEDED, teaches ? &lesson : NULL);
+    watch->progress_ms = bw_monotonic_ms();
+    watch->deferrals = 0;
+    if (teaches) {
+        bw_forecaster_learn(&governor->forecaster, &lesson.curve);
+        update_guesses(governor);
+    }
+}

@@ -1,0 +1,361 @@
+#include "policy.h"
+
+#include <stdlib.h>
+
+#include "curve.h"
+#include "outlook.h"
+
+/* Ending a job smaller than this would free nothing worth having. */
+#define SLIGHT_BYTES (16 * BW_MIB)
+
+/* A paused job needs this much more room to resume than it needed to go on, or it would stutter. */
+#define RESUME_SLACK_BYTES (32 * BW_MIB)
+
+/*
+ * A job that has been set back this often gets no more head starts, and one that has been evicted
+ * more often still waits to lead. Making it wait after two evictions cost 15% in a replay on 6
+ * cores.
+ */
+#define MOST_SETBACKS 2
+#define MOST_EVICTIONS 4
+
+/* The jobs of one decision, best first. */
+struct round {
+    const struct bw_snapshot *snapshot;
+    struct bw_policy_job **started, **held;
+    size_t started_count, held_count;
+    uint64_t used_bytes;
+    bool settling;
+    struct bw_outlook outlook;
+    struct bw_decision decision;
+};
+
+static bool must_run_alone(const struct bw_policy_job *job)
+{
+    return job->kills >= MOST_SETBACKS;
+}
+
+static int larger_first(uint64_t a, uint64_t b)
+{
+    return (a < b) - (a > b);
+}
+
+static int earlier_first(const struct bw_policy_job *a, const struct bw_policy_job *b)
+{
+    return (a > b) - (a < b);
+}
+
+/* The first is the leader, which always runs. The last is the one whose loss costs least. */
+static int compare_started(const void *first, const void *second)
+{
+    const struct bw_policy_job *a = *(struct bw_policy_job *const *)first;
+    const struct bw_policy_job *b = *(struct bw_policy_job *const *)second;
+    return larger_first(!a->rerunnable, !b->rerunnable)
+               ?: larger_first(a->cpu_ms, b->cpu_ms)
+               ?: earlier_first(a, b);
+}
+
+static uint64_t weight(const struct bw_policy_job *job)
+{
+    const struct bw_curve *curve = &job->forecast.curve;
+    return job->forecast.basis >= BW_BASIS_LOST_TRY ? bw_curve_peak(curve) / BW_MIB * curve->cpu_ms
+                                                    : 0;
+}
+
+/* Long, heavy jobs go early, while there are still light ones to fill the gaps around them. */
+static int compare_held(const void *first, const void *second)
+{
+    const struct bw_policy_job *a = *(struct bw_policy_job *const *)first;
+    const struct bw_policy_job *b = *(struct bw_policy_job *const *)second;
+    return larger_first(weight(a), weight(b)) ?: earlier_first(a, b);
+}
+
+static void rank(struct round *round)
+{
+    const struct bw_snapshot *snapshot = round->snapshot;
+    for (size_t i = 0; i < snapshot->job_count; i++) {
+        struct bw_policy_job *job = &snapshot->jobs[i];
+        job->move = BW_MOVE_NONE;
+        round->used_bytes += job->bytes;
+        if (job->state == BW_JOB_HELD)
+            round->held[round->held_count++] = job;
+        else if (job->state == BW_JOB_EVICTING)
+            round->settling = true;
+        else
+            round->started[round->started_count++] = job;
+    }
+    qsort(round->started, round->started_count, sizeof *round->started, compare_started);
+}
+
+static void let_run(struct bw_policy_job *job)
+{
+    job->move = job->state == BW_JOB_PAUSED ? BW_MOVE_RESUME : BW_MOVE_NONE;
+}
+
+static void let_wait(struct bw_policy_job *job)
+{
+    job->move = job->state == BW_JOB_RUNNING ? BW_MOVE_PAUSE : BW_MOVE_NONE;
+}
+
+static bool will_run(const struct bw_policy_job *job)
+{
+    return job->state == BW_JOB_RUNNING ? job->move == BW_MOVE_NONE
+                                        : job->move == BW_MOVE_RESUME || job->move == BW_MOVE_START;
+}
+
+static bool exceeds(const struct round *round, uint64_t limit_bytes)
+{
+    return round->used_bytes + round->snapshot->margin_bytes > limit_bytes;
+}
+
+/* Pause */
+
+static void plan_follower(struct round *round, struct bw_policy_job *job, uint64_t pinned_bytes)
+{
+    struct bw_outlook outlook = round->outlook;
+    uint64_t slack = job->state == BW_JOB_PAUSED ? RESUME_SLACK_BYTES : 0;
+    outlook.budget_bytes = bw_less(outlook.budget_bytes, pinned_bytes + slack);
+    uint64_t room = bw_outlook_lasting_room(&outlook);
+
+    if (job->released && !exceeds(round, round->snapshot->ceiling_bytes)) {
+        let_run(job);
+        bw_outlook_book_run(&round->outlook, job);
+    } else if (round->snapshot->thrashing ||
+               exceeds(round, bw_less(round->snapshot->budget_bytes, slack))) {
+        let_wait(job);
+        bw_outlook_book_wait(&round->outlook, job->bytes);
+    } else if (bw_outlook_fits(&outlook, job)) {
+        let_run(job);
+        bw_outlook_book_run(&round->outlook, job);
+    } else if (job->bytes < room) {
+        /* It cannot finish yet, but it can get ahead and then wait for the others to end. */
+        let_run(job);
+        bw_outlook_book_wait(&round->outlook, room);
+    } else {
+        let_wait(job);
+        bw_outlook_book_wait(&round->outlook, job->bytes);
+    }
+}
+
+/* Each job gets what its betters leave, less what lesser jobs hold and cannot give back. */
+static void plan_started(struct round *round)
+{
+    uint64_t pinned_bytes = 0;
+    for (size_t i = 0; i < round->started_count; i++)
+        pinned_bytes += round->started[i]->rerunnable ? 0 : round->started[i]->bytes;
+
+    for (size_t i = 0; i < round->started_count; i++) {
+        struct bw_policy_job *job = round->started[i];
+        pinned_bytes -= job->rerunnable ? 0 : job->bytes;
+        if (i == 0) {
+            let_run(job);
+            bw_outlook_book_run(&round->outlook, job);
+        } else {
+            plan_follower(round, job, pinned_bytes);
+        }
+    }
+}
+
+/* Evict and Swap */
+
+static struct bw_policy_job *cheapest_follower(const struct round *round, bool rerunnable)
+{
+    for (size_t i = round->started_count - 1; i > 0; i--)
+        if (round->started[i]->rerunnable == rerunnable && round->started[i]->bytes >= SLIGHT_BYTES)
+            return round->started[i];
+    return NULL;
+}
+
+static void ask_for_swap(struct round *round, uint64_t shortfall_bytes)
+{
+    if (round->snapshot->lease == BW_LEASE_AVAILABLE)
+        round->decision.lease_bytes =
+            BW_MAX(BW_MAX(shortfall_bytes + shortfall_bytes / 4, round->used_bytes / 2),
+                   BW_SMALLEST_LEASE_BYTES);
+}
+
+/* The job's history may say that it will not fit, long before it has grown that far. */
+static void lease_ahead(struct round *round, const struct bw_policy_job *leader)
+{
+    uint64_t peak = bw_curve_peak(&leader->forecast.curve);
+    if (leader->forecast.basis == BW_BASIS_KNOWN &&
+        round->snapshot->standing == BW_STANDING_ALONE && peak > round->snapshot->ceiling_bytes)
+        ask_for_swap(round, peak - round->snapshot->ceiling_bytes);
+}
+
+static void stop_leader(struct round *round)
+{
+    let_wait(round->started[0]);
+    round->decision.out_of_memory = true;
+}
+
+static void give_way(struct round *round)
+{
+    struct bw_policy_job *victim =
+        cheapest_follower(round, true) ?: cheapest_follower(round, false) ?: round->started[0];
+    if (victim->rerunnable)
+        victim->move = BW_MOVE_EVICT;
+    else if (round->snapshot->standing == BW_STANDING_YIELDING && victim->bytes >= SLIGHT_BYTES)
+        victim->move = BW_MOVE_SACRIFICE;
+    else
+        let_wait(victim);
+}
+
+/* The leader is at the ceiling, and there is no follower to evict. */
+static void face_ceiling(struct round *round)
+{
+    const struct bw_snapshot *snapshot = round->snapshot;
+    struct bw_policy_job *leader = round->started[0];
+    struct bw_policy_job *pinned = cheapest_follower(round, false);
+    if (round->settling || snapshot->standing == BW_STANDING_SENIOR ||
+        snapshot->lease != BW_LEASE_UNAVAILABLE)
+        stop_leader(round);
+    else if (pinned)
+        pinned->move = BW_MOVE_SACRIFICE;
+    else if (round->used_bytes < snapshot->ceiling_bytes || leader->bytes < SLIGHT_BYTES)
+        return; /* It may fit by a hair, and nothing is lost by letting it try. */
+    else if (snapshot->squeezed && leader->rerunnable)
+        leader->move = BW_MOVE_EVICT;
+    else
+        leader->move = BW_MOVE_GIVE_UP;
+}
+
+static void make_room(struct round *round)
+{
+    const struct bw_snapshot *snapshot = round->snapshot;
+    bool is_short = exceeds(round, snapshot->evict_bytes);
+    bool at_ceiling = exceeds(round, snapshot->ceiling_bytes);
+    struct bw_policy_job *evictable = cheapest_follower(round, true);
+    lease_ahead(round, round->started[0]);
+
+    if (snapshot->standing == BW_STANDING_YIELDING ||
+        (snapshot->standing == BW_STANDING_JUNIOR && at_ceiling)) {
+        let_wait(round->started[0]);
+        if (!round->settling)
+            give_way(round);
+    } else if (is_short && evictable && !round->settling) {
+        evictable->move = BW_MOVE_EVICT;
+    } else {
+        if (exceeds(round, snapshot->lease_bytes) && !evictable && !round->settling &&
+            snapshot->standing == BW_STANDING_ALONE)
+            ask_for_swap(round, 0);
+        if (at_ceiling)
+            face_ceiling(round);
+        else if (snapshot->standing == BW_STANDING_JUNIOR && exceeds(round, snapshot->lead_bytes) &&
+                 !round->started[0]->released)
+            let_wait(round->started[0]);
+    }
+}
+
+/* Hold */
+
+static size_t busy_cores(const struct round *round)
+{
+    size_t busy = 0;
+    for (size_t i = 0; i < round->started_count; i++)
+        busy += will_run(round->started[i]) && !round->started[i]->idle;
+    return busy;
+}
+
+static bool fits(const struct round *round, const struct bw_policy_job *job)
+{
+    return !must_run_alone(job) && job->evictions < MOST_EVICTIONS &&
+           bw_outlook_fits(&round->outlook, job);
+}
+
+/* Whether it is worth starting a job that will have to wait part-way, or be evicted. */
+static bool merits_head_start(const struct round *round, const struct bw_policy_job *job)
+{
+    if (!job->rerunnable || job->evictions + job->kills >= MOST_SETBACKS)
+        return false;
+    const struct bw_curve *curve = &job->forecast.curve;
+    uint64_t early_bytes = bw_curve_most(curve, 0, curve->cpu_ms / 8);
+    return bw_outlook_lasting_room(&round->outlook) > early_bytes + RESUME_SLACK_BYTES;
+}
+
+static void start(struct round *round, struct bw_policy_job *job)
+{
+    job->move = BW_MOVE_START;
+    if (bw_outlook_fits(&round->outlook, job))
+        bw_outlook_book_run(&round->outlook, job);
+    else
+        bw_outlook_book_wait(&round->outlook, bw_outlook_lasting_room(&round->outlook));
+}
+
+static struct bw_policy_job *choose(const struct round *round)
+{
+    for (size_t i = 0; i < round->held_count; i++) {
+        struct bw_policy_job *job = round->held[i];
+        if (job->move == BW_MOVE_NONE && fits(round, job))
+            return job;
+    }
+    for (size_t i = 0; i < round->held_count; i++)
+        if (round->held[i]->move == BW_MOVE_NONE && merits_head_start(round, round->held[i]))
+            return round->held[i];
+    return NULL;
+}
+
+/* One job may always run, unless that would only have it evicted for someone else's sake. */
+static bool may_lead(const struct round *round, const struct bw_policy_job *job)
+{
+    return BW_MAX(bw_curve_peak(&job->forecast.curve), RESUME_SLACK_BYTES) <=
+           round->snapshot->lead_bytes;
+}
+
+static void admit(struct round *round)
+{
+    const struct bw_snapshot *snapshot = round->snapshot;
+    size_t busy = busy_cores(round);
+    if (round->held_count == 0 || busy >= snapshot->cores || snapshot->draining ||
+        snapshot->standing == BW_STANDING_YIELDING)
+        return;
+    qsort(round->held, round->held_count, sizeof *round->held, compare_held);
+
+    struct bw_policy_job *leader = round->started_count > 0 ? round->started[0] : NULL;
+    for (size_t i = 0; !leader && !round->settling && i < round->held_count; i++) {
+        if (may_lead(round, round->held[i])) {
+            leader = round->held[i];
+            start(round, leader);
+            busy++;
+        }
+    }
+    if (!leader || must_run_alone(leader) || snapshot->thrashing ||
+        exceeds(round, snapshot->budget_bytes))
+        return;
+    for (struct bw_policy_job *job; busy < snapshot->cores && (job = choose(round)); busy++)
+        start(round, job);
+}
+
+/* The running jobs may be waiting for one that is not, through a pipe or a lock. */
+static void release_one(struct round *round)
+{
+    for (size_t i = 1; i < round->started_count; i++) {
+        if (round->started[i]->state == BW_JOB_PAUSED && round->started[i]->move == BW_MOVE_NONE) {
+            round->started[i]->move = BW_MOVE_RESUME;
+            return;
+        }
+    }
+    if (round->held_count > 0)
+        round->held[0]->move = BW_MOVE_START;
+}
+
+struct bw_decision bw_policy_decide(const struct bw_snapshot *snapshot)
+{
+    bw_autofree struct bw_policy_job **ranks = bw_alloc(2 * snapshot->job_count, sizeof *ranks);
+    struct round round = {
+        .snapshot = snapshot,
+        .started = ranks,
+        .held = ranks + snapshot->job_count,
+        .settling = snapshot->settling,
+        .outlook = bw_outlook_new(snapshot),
+    };
+    rank(&round);
+    plan_started(&round);
+    if (round.started_count > 0)
+        make_room(&round);
+    admit(&round);
+    if (snapshot->stuck && !round.decision.out_of_memory)
+        release_one(&round);
+    round.decision.growth_bytes = bw_less(bw_outlook_peak(&round.outlook), round.used_bytes);
+    return round.decision;
+}

@@ -1,0 +1,148 @@
+/*
+ * Jobs that the gate never saw are found in the census once they have some size. They can be paused
+ * but not rerun, and nobody tells how they ended.
+ */
+#include "governor.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <buildwarden/sys/file.h>
+#include <buildwarden/sys/text.h>
+
+/* What `as` makes of no input is a valid object of under 1 KiB. */
+#define EMPTY_OBJECT_BYTES 1024
+
+/* A process takes a moment to die after the kernel has counted its kill. */
+#define KILL_ECHO_MS 1500
+
+#define MOST_SUSPECTS 4096
+
+static bool kernel_just_killed(const struct bw_watch *watch)
+{
+    return watch->kernel_kill_ms > 0 && watch->sampled_ms - watch->kernel_kill_ms <= KILL_ECHO_MS;
+}
+
+static bool looks_empty(const char *path)
+{
+    struct stat status;
+    return path && stat(path, &status) == 0 && status.st_size < EMPTY_OBJECT_BYTES;
+}
+
+/* JetPack 4 counts no kills, so there a job that ends with no memory left may have been killed. */
+static bool may_have_been_killed(const struct bw_governor *governor, const struct bw_entry *job)
+{
+    const struct bw_watch *watch = &governor->watch;
+    bool was_full = bw_table_bytes(&watch->table) + 4 * watch->snapshot.margin_bytes >
+                    watch->snapshot.ceiling_bytes;
+    return job->fate == BW_FATE_CONDEMNED || governor->phase != BW_PHASE_GOVERNING ||
+           kernel_just_killed(watch) || (!governor->memory.has_oom_kills && was_full);
+}
+
+static void end_job(struct bw_governor *governor, struct bw_entry *job)
+{
+    const char *output = job->record.output;
+    uint64_t stamp = output ? bw_file_stamp(output) : 0;
+    bool suspect = may_have_been_killed(governor, job) || looks_empty(output);
+    if (job->fate == BW_FATE_CONDEMNED && stamp != 0 &&
+        (stamp != job->output_stamp || looks_empty(output)))
+        unlink(output);
+    else if (suspect && stamp != 0 && governor->suspects.count < MOST_SUSPECTS)
+        bw_strings_add(&governor->suspects, output);
+
+    if (job->fate == BW_FATE_CONDEMNED || (output && stamp == 0) ||
+        (suspect && looks_empty(output) && kernel_just_killed(&governor->watch)))
+        bw_table_retire(&governor->watch.table, job, BW_JOB_FAILED, NULL);
+    else
+        bw_job_succeed(governor, job);
+}
+
+static bool has_ended(const struct bw_census *census, const struct bw_entry *job)
+{
+    BW_FOR_MEMBERS (member, census) {
+        if (member->job == job && member->process.state != 'Z')
+            return false;
+    }
+    return true;
+}
+
+/* The outermost compiler above the member, so that nvcc and its gcc are one job. */
+static struct bw_member *driver_of(struct bw_governor *governor, struct bw_member *member)
+{
+    const struct bw_census *census = &governor->watch.table.census;
+    struct bw_member *driver = NULL;
+    for (size_t steps = 0; member && steps < census->count; steps++) {
+        if (member->job || bw_table_find(&governor->watch.table, member->process.id.pid))
+            return NULL;
+        bw_autostrings struct bw_strings argv = bw_process_arguments("", member->process.id.pid);
+        if (argv.count > 0 &&
+            bw_compilers_family(&governor->compilers, argv.items[0]) != BW_FAMILY_NONE)
+            driver = member;
+        member = bw_census_find(census, member->process.parent);
+    }
+    return driver;
+}
+
+static void consider(struct bw_governor *governor, struct bw_member *member)
+{
+    member->examined = true;
+    struct bw_member *driver = driver_of(governor, member);
+    if (!driver)
+        return;
+    struct bw_invocation invocation =
+        bw_invocation_of(&governor->compilers, driver->process.id.pid);
+    if (!invocation.is_job)
+        return;
+    invocation.rerunnable = false;
+    struct bw_entry *job = bw_job_arrive(governor, driver->process.id, invocation);
+    job->output_stamp = job->record.output ? bw_file_stamp(job->record.output) : 0;
+    driver->job = job;
+    bw_table_set_state(&governor->watch.table, job, BW_JOB_RUNNING);
+}
+
+/* A server that was already running is not beneath the guardian, and nor are its compilers. */
+static void follow_bazel(struct bw_watch *watch)
+{
+    pid_t server = 0;
+    BW_FOR_MEMBERS (member, &watch->table.census) {
+        if (server == 0 && bw_starts_with(member->process.name, "bazel"))
+            server = bw_bazel_server(member->process.id.pid);
+    }
+    watch->found_bazel_server = server > 0;
+    if (server > 0)
+        bw_census_adopt_tree(&watch->table.census, server);
+}
+
+/* A kill that no keeper reports hit a job outside the gate, or the build tool itself. */
+static void claim_kills(struct bw_governor *governor, const struct bw_entry *victim)
+{
+    struct bw_watch *watch = &governor->watch;
+    if (watch->unclaimed_kills == 0 || !kernel_just_killed(watch))
+        return;
+    watch->unclaimed_kills--;
+    watch->table.counters.oom_kills++;
+    bw_verdict_pass(governor, BW_VERDICT_KILLED, victim);
+}
+
+void bw_ungated_update(struct bw_governor *governor)
+{
+    struct bw_watch *watch = &governor->watch;
+    struct bw_table *table = &watch->table;
+    if (!watch->found_bazel_server)
+        follow_bazel(watch);
+
+    for (size_t i = table->count; i-- > 0;) {
+        struct bw_entry *job = table->entries[i];
+        if (!job->keeper && has_ended(&table->census, job)) {
+            claim_kills(governor, job);
+            end_job(governor, job);
+        }
+    }
+    if (table->census.lost_notable)
+        claim_kills(governor, NULL);
+
+    BW_FOR_MEMBERS (member, &table->census) {
+        if (!member->job && !member->examined && member->bytes >= BW_NOTABLE_BYTES)
+            consider(governor, member);
+    }
+}
