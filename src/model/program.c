@@ -6,10 +6,9 @@
 
 static size_t length_without_version(const char *name)
 {
-    size_t length = strlen(name);
-    while (length > 0 && strchr("0123456789.-", name[length - 1]))
-        length--;
-    return length;
+    const char *dash = strrchr(name, '-');
+    bool is_version = dash && dash[1 + strspn(dash + 1, "0123456789.")] == '\0';
+    return is_version ? (size_t)(dash - name) : strlen(name);
 }
 
 bool bw_program_is_among(const char *path, const char *names)

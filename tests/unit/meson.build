@@ -3,10 +3,12 @@ if not check.found()
   subdir_done()
 endif
 
+private_headers = include_directories('../../src')
 harness = declare_dependency(
-  link_with: static_library('harness', 'harness.c', dependencies: [check, core]),
+  link_with: static_library('harness', 'harness.c', 'simulation.c', include_directories: private_headers,
+                            dependencies: [check, core]),
   compile_args: '-DBW_SOURCE_DIR="@0@"'.format(meson.source_root()),
-  include_directories: include_directories('../../src'),
+  include_directories: private_headers,
   dependencies: [check, core])
 
 foreach source : run_command(list, '*_test.c', check: true).stdout().split()

@@ -7,7 +7,7 @@
 #include <govern/curve.h>
 #include <govern/policy.h>
 
-#define TICK_MS 200
+#define TICK_MS 100
 
 struct live_job {
     size_t index;

@@ -1,0 +1,89 @@
+#include "harness.h"
+
+#include <buildwarden/sys/memory.h>
+#include <buildwarden/sys/process.h>
+
+static struct bw_memory read_fixture(void)
+{
+    write_scratch("proc/meminfo",
+                  "MemTotal: 4194304 kB\nMemFree: 1024 kB\nMemAvailable: 3145728 kB\n");
+    struct bw_memory memory;
+    ck_assert_int_eq(bw_memory_read(scratch(), &memory), 0);
+    return memory;
+}
+
+START_TEST(zram_counts_for_what_it_really_frees)
+{
+    write_scratch("proc/swaps", "Filename Type Size Used Priority\n"
+                                "/dev/zram0 partition 1048576 0 5\n"
+                                "/dev/zram1 partition 1048576 524288 5\n"
+                                "/swapfile file 2097152 1048576 -2\n");
+    write_scratch("sys/block/zram1/mm_stat", "536870912 100000000 134217728 0 0 0 0\n");
+    struct bw_memory memory = read_fixture();
+    ck_assert_uint_eq(memory.headroom_bytes, 3 * BW_GIB);
+    ck_assert_uint_eq(memory.zram_gain_bytes, (512 + 384) * BW_MIB);
+    ck_assert_uint_eq(memory.disk_swap_free_bytes, BW_GIB);
+    ck_assert(!memory.has_pressure && !memory.has_oom_kills);
+}
+END_TEST
+
+START_TEST(in_v2_the_tightest_ancestor_decides)
+{
+    write_scratch("proc/self/cgroup", "0::/slice/scope\n");
+    write_scratch("proc/self/mountinfo", "30 24 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw\n");
+    write_scratch("cg/slice/scope/memory.max", "max\n");
+    write_scratch("cg/slice/scope/memory.swap.max", "0\n");
+    write_scratch("cg/slice/scope/memory.events", "oom 4\noom_kill 3\n");
+    write_scratch("cg/slice/scope/memory.pressure", "some avg10=50.00\nfull avg10=25.00\n");
+    write_scratch("cg/slice/memory.max", "2147483648\n");
+    write_scratch("cg/slice/memory.high", "1073741824\n");
+    write_scratch("cg/slice/memory.current", "805306368\n");
+    write_scratch("cg/slice/memory.stat", "inactive_file 134217728\nactive_file 134217728\n");
+    struct bw_memory memory = read_fixture();
+    ck_assert_uint_eq(memory.limit_bytes, BW_GIB);
+    ck_assert_uint_eq(memory.headroom_bytes, 512 * BW_MIB);
+    ck_assert_uint_eq(memory.swap_allowed_bytes, 0);
+    ck_assert_uint_eq(memory.oom_kills, 3);
+    ck_assert_double_eq(memory.full_pressure, 0.25);
+}
+END_TEST
+
+START_TEST(in_a_v1_container_a_hidden_limit_applies)
+{
+    write_scratch("proc/self/cgroup", "5:cpu,cpuacct:/x\n4:memory:/docker/ab\n0::/\n");
+    write_scratch("proc/self/mountinfo",
+                  "1 0 0:1 / /cg/unified rw - cgroup2 cgroup2 rw\n"
+                  "2 0 0:2 /docker/ab /cg/memory ro - cgroup cgroup rw,memory\n");
+    write_scratch("cg/memory/memory.limit_in_bytes", "9223372036854771712\n");
+    write_scratch("cg/memory/memory.usage_in_bytes", "268435456\n");
+    write_scratch("cg/memory/memory.memsw.limit_in_bytes", "1610612736\n");
+    write_scratch("cg/memory/memory.memsw.usage_in_bytes", "268435456\n");
+    write_scratch("cg/memory/memory.stat", "hierarchical_memory_limit 1073741824\n");
+    struct bw_memory memory = read_fixture();
+    ck_assert_int_eq(memory.cgroup, BW_CGROUP_V1);
+    ck_assert_uint_eq(memory.headroom_bytes, 768 * BW_MIB);
+    ck_assert_uint_eq(memory.swap_allowed_bytes, 512 * BW_MIB);
+}
+END_TEST
+
+START_TEST(a_process_name_may_hold_anything)
+{
+    struct bw_process process;
+    ck_assert_int_eq(
+        bw_process_parse("42 (a) R (b) T 7 1 1 0 -1 0 0 0 9 0 100 50 0 0 20 0 1 0 77 0 0",
+                         &process),
+        0);
+    ck_assert_str_eq(process.name, "a) R (b");
+    ck_assert(process.id.pid == 42 && process.state == 'T' && process.parent == 7);
+    ck_assert(process.major_faults == 9 && process.cpu_ms == 1500 && process.id.start_ticks == 77);
+    ck_assert_int_lt(bw_process_parse("42 (cut) R 7", &process), 0);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, zram_counts_for_what_it_really_frees);
+    tcase_add_test(tests, in_v2_the_tightest_ancestor_decides);
+    tcase_add_test(tests, in_a_v1_container_a_hidden_limit_applies);
+    tcase_add_test(tests, a_process_name_may_hold_anything);
+}

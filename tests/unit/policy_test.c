@@ -1,0 +1,245 @@
+#include "harness.h"
+
+#include <stdlib.h>
+
+#include <govern/policy.h>
+
+#include "simulation.h"
+
+#define MOST_JOBS 24
+#define SEEDS 150
+
+/* Seeded builds, run to their end under the policy */
+
+struct random_build {
+    struct simulated_job jobs[MOST_JOBS];
+    struct simulation simulation;
+    struct bw_lessons lessons;
+};
+
+/* Mostly rising, as a compiler's is, and no faster than cc1plus. */
+static struct bw_curve random_curve(uint64_t *seed, uint64_t peak_mib)
+{
+    struct bw_curve curve = {.cpu_ms = (uint32_t)(peak_mib * (16 + random_below(seed, 20)))};
+    uint64_t mib = 1;
+    for (size_t i = 0; i < BW_CURVE_POINTS; i++) {
+        mib =
+            random_below(seed, 10) == 0 ? mib * 3 / 4 + 1 : mib + random_below(seed, peak_mib / 8);
+        curve.mib[i] = (uint16_t)BW_MIN(mib, peak_mib);
+    }
+    return curve;
+}
+
+static void invent(struct random_build *build, uint64_t seed, unsigned pinned_percent)
+{
+    uint64_t limit_mib = 600 + random_below(&seed, 1200);
+    build->simulation = (struct simulation){
+        .jobs = build->jobs,
+        .job_count = 1 + random_below(&seed, MOST_JOBS),
+        .cores = 1 + (unsigned)random_below(&seed, 8),
+        .window = 1 + (unsigned)random_below(&seed, 12),
+        .limit_bytes = limit_mib * BW_MIB,
+        .governed = true,
+    };
+    for (size_t i = 0; i < build->simulation.job_count; i++) {
+        build->jobs[i].curve = random_curve(&seed, 40 + random_below(&seed, limit_mib - 160));
+        build->jobs[i].pinned = random_below(&seed, 100) < pinned_percent;
+    }
+    /* A third are first runs, a third have true lessons, and a third have another job's. */
+    build->lessons = simulated_lessons(&build->simulation, 20);
+    uint64_t knowledge = random_below(&seed, 3);
+    for (size_t i = 0; knowledge == 2 && i < build->lessons.count; i++)
+        build->lessons.items[i].curve =
+            random_curve(&seed, 40 + random_below(&seed, 2 * limit_mib));
+    build->simulation.lessons = knowledge > 0 ? &build->lessons : NULL;
+}
+
+START_TEST(every_job_that_fits_alone_ends_without_a_kill)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct random_build build;
+        invent(&build, seed, 0);
+        struct simulated_result result = simulate(&build.simulation);
+        ck_assert_msg(result.end == SIMULATED_FINISHED, "seed %lu ended as %d", seed, result.end);
+        ck_assert_uint_eq(result.jobs_finished, build.simulation.job_count);
+        ck_assert_uint_le(result.most_evictions_of_one, 8);
+        free(build.lessons.items);
+    }
+}
+END_TEST
+
+START_TEST(jobs_that_cannot_be_rerun_never_deadlock)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct random_build build;
+        invent(&build, seed, 50);
+        enum simulated_end end = simulate(&build.simulation).end;
+        ck_assert_msg(end == SIMULATED_FINISHED || end == SIMULATED_SACRIFICED,
+                      "seed %lu ended as %d", seed, end);
+        free(build.lessons.items);
+    }
+}
+END_TEST
+
+START_TEST(with_memory_to_spare_nothing_is_lost)
+{
+    for (uint64_t seed = 0; seed < SEEDS / 3; seed++) {
+        struct random_build build;
+        invent(&build, seed, 30);
+        build.simulation.limit_bytes = 256 * BW_GIB;
+        struct simulated_result result = simulate(&build.simulation);
+        ck_assert_uint_eq(result.evictions, 0);
+        ck_assert_uint_eq(result.most_running,
+                          BW_MIN(BW_MIN(build.simulation.cores, build.simulation.window),
+                                 build.simulation.job_count));
+        free(build.lessons.items);
+    }
+}
+END_TEST
+
+static struct simulated_result build_two(uint16_t peak_mib, uint64_t leasable_bytes)
+{
+    struct simulated_job jobs[2] = {{.curve.cpu_ms = 32000}};
+    for (unsigned i = 0; i < BW_CURVE_POINTS; i++)
+        jobs[0].curve.mib[i] = (uint16_t)(peak_mib * (i + 1) / BW_CURVE_POINTS);
+    jobs[1] = jobs[0];
+    return simulate(&(struct simulation){jobs, 2, 2, 2, BW_GIB, leasable_bytes, true, NULL});
+}
+
+START_TEST(swap_is_leased_only_for_a_job_that_does_not_fit_alone)
+{
+    struct simulated_result result = build_two(900, 8 * BW_GIB);
+    ck_assert_int_eq(result.end, SIMULATED_FINISHED);
+    ck_assert_uint_eq(result.leased_bytes, 0);
+
+    result = build_two(2000, 8 * BW_GIB);
+    ck_assert_int_eq(result.end, SIMULATED_FINISHED);
+    ck_assert_uint_ge(result.leased_bytes, 976 * BW_MIB);
+
+    ck_assert_int_eq(build_two(2000, 0).end, SIMULATED_GAVE_UP);
+}
+END_TEST
+
+/* Single snapshots */
+
+static struct bw_snapshot snapshot_of(struct bw_policy_job *jobs, size_t count, uint64_t budget_mib)
+{
+    return (struct bw_snapshot){
+        .budget_bytes = budget_mib * BW_MIB,
+        .evict_bytes = budget_mib * BW_MIB,
+        .lease_bytes = budget_mib * BW_MIB,
+        .ceiling_bytes = (budget_mib + 100) * BW_MIB,
+        .lead_bytes = UINT64_MAX,
+        .cores = 4,
+        .jobs = jobs,
+        .job_count = count,
+    };
+}
+
+static struct bw_policy_job running(uint64_t mib, uint64_t cpu_ms)
+{
+    return (struct bw_policy_job){BW_JOB_RUNNING, true, .bytes = mib * BW_MIB, .cpu_ms = cpu_ms};
+}
+
+START_TEST(one_job_may_always_run)
+{
+    for (uint64_t round = 0, seed = 1; round < 2000; round++) {
+        struct bw_policy_job jobs[6];
+        size_t count = 1 + random_below(&seed, BW_COUNT(jobs));
+        for (size_t i = 0; i < count; i++)
+            jobs[i] = (struct bw_policy_job){
+                .state = BW_JOB_HELD,
+                .rerunnable = random_below(&seed, 2),
+                .evictions = (unsigned)random_below(&seed, 6),
+                .kills = (unsigned)random_below(&seed, 3),
+                .forecast = {BW_BASIS_KNOWN, random_curve(&seed, 40 + random_below(&seed, 4000))},
+            };
+        struct bw_snapshot snapshot = snapshot_of(jobs, count, random_below(&seed, 2) * 500);
+        snapshot.thrashing = random_below(&seed, 2);
+        bw_policy_decide(&snapshot);
+
+        size_t started = 0;
+        for (size_t i = 0; i < count; i++)
+            started += jobs[i].move == BW_MOVE_START;
+        ck_assert_uint_ge(started, 1);
+    }
+}
+END_TEST
+
+START_TEST(the_job_that_loses_least_is_evicted_and_only_that_one)
+{
+    struct bw_policy_job jobs[] = {running(300, 5000), running(500, 9000), running(250, 1000)};
+    struct bw_snapshot snapshot = snapshot_of(jobs, 3, 1000);
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[0].move, BW_MOVE_PAUSE);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_NONE);
+    ck_assert_int_eq(jobs[2].move, BW_MOVE_EVICT);
+
+    jobs[2].state = BW_JOB_EVICTING;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[0].move, BW_MOVE_PAUSE);
+}
+END_TEST
+
+START_TEST(with_swap_a_follower_is_paused_and_keeps_its_work)
+{
+    struct bw_policy_job jobs[] = {running(800, 9000), running(400, 1000)};
+    struct bw_snapshot snapshot = snapshot_of(jobs, 2, 1000);
+    snapshot.evict_bytes = snapshot.lease_bytes = snapshot.ceiling_bytes = 3 * BW_GIB;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_PAUSE);
+}
+END_TEST
+
+START_TEST(thrashing_pauses_all_but_the_leader)
+{
+    struct bw_policy_job jobs[] = {running(100, 10), running(100, 30), {.state = BW_JOB_HELD}};
+    struct bw_snapshot snapshot = snapshot_of(jobs, 3, 1000);
+    snapshot.thrashing = true;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[0].move, BW_MOVE_PAUSE);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_NONE);
+    ck_assert_int_eq(jobs[2].move, BW_MOVE_NONE);
+}
+END_TEST
+
+START_TEST(when_nothing_progresses_a_held_job_is_released)
+{
+    struct bw_policy_job jobs[] = {running(990, 9000), {.state = BW_JOB_HELD}};
+    struct bw_snapshot snapshot = snapshot_of(jobs, 2, 1000);
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_NONE);
+    snapshot.stuck = true;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_START);
+}
+END_TEST
+
+START_TEST(a_junior_build_gives_up_even_its_last_job)
+{
+    struct bw_policy_job job = running(1099, 9000);
+    struct bw_snapshot snapshot = snapshot_of(&job, 1, 1000);
+    snapshot.margin_bytes = 8 * BW_MIB;
+    snapshot.standing = BW_STANDING_JUNIOR;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(job.move, BW_MOVE_EVICT);
+
+    snapshot.standing = BW_STANDING_SENIOR;
+    ck_assert(bw_policy_decide(&snapshot).out_of_memory);
+    ck_assert_int_eq(job.move, BW_MOVE_PAUSE);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, every_job_that_fits_alone_ends_without_a_kill);
+    tcase_add_test(tests, jobs_that_cannot_be_rerun_never_deadlock);
+    tcase_add_test(tests, with_memory_to_spare_nothing_is_lost);
+    tcase_add_test(tests, swap_is_leased_only_for_a_job_that_does_not_fit_alone);
+    tcase_add_test(tests, one_job_may_always_run);
+    tcase_add_test(tests, the_job_that_loses_least_is_evicted_and_only_that_one);
+    tcase_add_test(tests, with_swap_a_follower_is_paused_and_keeps_its_work);
+    tcase_add_test(tests, thrashing_pauses_all_but_the_leader);
+    tcase_add_test(tests, when_nothing_progresses_a_held_job_is_released);
+    tcase_add_test(tests, a_junior_build_gives_up_even_its_last_job);
+}
