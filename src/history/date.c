@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -10,15 +11,18 @@
 #include <buildwarden/sys/units.h>
 
 #define LONGEST_TEXT 64
+#define DAY_SECONDS 86400
 #define UNSET (-9999)
 
 /* These are tried on text that tidy() has been over, so "-" stands for "/" and "." too. */
 static const char *const clear_dates[] = {
     "%Y-%m-%d", "%Y%m%d", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d %Y", "%Y-%b-%d",
-    "%d %b",    "%b %d",  "%b %Y",    "%Y-%m",    "%a",       "",
+    "%d %b",    "%b %d",  "%b %Y",    "%Y-%m",    "%b",       "%a",       "",
 };
-static const char *const day_first_dates[] = {"%d-%m-%Y", "%d-%m-%y", "%d-%m"};
-static const char *const month_first_dates[] = {"%m-%d-%Y", "%m-%d-%y", "%m-%d"};
+/* One of these is taken only if all that fit agree. */
+static const char *const rival_dates[] = {
+    "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%d-%m", "%m-%d",
+};
 static const char *const clock_times[] = {
     "%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%I %p",
 };
@@ -53,6 +57,9 @@ static void tidy(const char *text, char tidied[static LONGEST_TEXT + 1])
             continue;
         else if (strchr("./", lower) && isalnum((unsigned char)c[1]))
             *end++ = '-';
+        else if (lower == '.' && follows_digit && c[1] == ' ' && isdigit((unsigned char)c[2]) &&
+                 !strchr(c, ':'))
+            *end++ = '-';
         else if (strchr(",.", lower) || isspace((unsigned char)lower) ||
                  (lower == 't' && follows_digit))
             *end++ = ' ';
@@ -84,6 +91,8 @@ static bool read_clock(const char *text, struct reading *reading)
 {
     if (!*text)
         return true;
+    if (bw_starts_with(text, "at "))
+        text += strlen("at ");
     for (size_t i = 0; i < BW_COUNT(clock_times); i++) {
         struct reading tried = *reading;
         const char *rest = strptime(text, clock_times[i], &tried.when);
@@ -155,12 +164,11 @@ static bool resolve(struct reading reading, time_t now, time_t *seconds)
     return false;
 }
 
-static bool read_any(const char *text, const char *const *formats, size_t count, time_t now,
-                     time_t *seconds)
+static bool read_clear_date(const char *text, time_t now, time_t *seconds)
 {
     struct reading reading;
-    for (size_t i = 0; i < count; i++)
-        if (read_with(text, formats[i], &reading))
+    for (size_t i = 0; i < BW_COUNT(clear_dates); i++)
+        if (read_with(text, clear_dates[i], &reading))
             return resolve(reading, now, seconds);
     return false;
 }
@@ -177,14 +185,14 @@ static bool read_named_day(const char *text, time_t now, time_t *seconds)
     return false;
 }
 
-/* "Fri, 25 Dec 2026" says no more than "25 Dec 2026". */
-static bool read_clear_date(const char *text, time_t now, time_t *seconds)
+static bool read_plain_date(const char *text, time_t now, time_t *seconds)
 {
+    /* Last Friday is never today, and "Fri, 25 Dec 2026" says no more than "25 Dec 2026". */
+    if (bw_starts_with(text, "last "))
+        return read_clear_date(text + strlen("last "), now - DAY_SECONDS, seconds);
     const char *after_weekday = strptime(text, "%a ", &(struct tm){0});
-    return read_named_day(text, now, seconds) ||
-           read_any(text, clear_dates, BW_COUNT(clear_dates), now, seconds) ||
-           (after_weekday &&
-            read_any(after_weekday, clear_dates, BW_COUNT(clear_dates), now, seconds));
+    return read_named_day(text, now, seconds) || read_clear_date(text, now, seconds) ||
+           (after_weekday && read_clear_date(after_weekday, now, seconds));
 }
 
 static struct bw_label iso_date(time_t seconds)
@@ -200,35 +208,56 @@ static int read_date(const char *text, time_t now, time_t *seconds, struct bw_er
     char buffer[LONGEST_TEXT + 1];
     tidy(text, buffer);
     const char *tidied = skip_blanks(buffer);
-    if (*tidied && read_clear_date(tidied, now, seconds))
+    if (*tidied && read_plain_date(tidied, now, seconds))
         return 0;
 
-    time_t other;
-    bool day_first = read_any(tidied, day_first_dates, BW_COUNT(day_first_dates), now, seconds);
-    bool month_first =
-        read_any(tidied, month_first_dates, BW_COUNT(month_first_dates), now, &other);
-    if (day_first && month_first && *seconds != other)
-        return bw_fail(error, -EINVAL, "'%s' is ambiguous; write %s or %s", text,
-                       iso_date(*seconds).text, iso_date(other).text);
-    if (month_first)
-        *seconds = other;
-    if (day_first || month_first)
+    bool found = false;
+    for (size_t i = 0; i < BW_COUNT(rival_dates); i++) {
+        struct reading reading;
+        time_t rival;
+        if (!read_with(tidied, rival_dates[i], &reading) || !resolve(reading, now, &rival))
+            continue;
+        if (found && rival != *seconds)
+            return bw_fail(error, -EINVAL, "'%s' is ambiguous; write %s or %s", text,
+                           iso_date(*seconds).text, iso_date(rival).text);
+        *seconds = rival;
+        found = true;
+    }
+    if (found)
         return 0;
     return bw_fail(error, -EINVAL,
                    "'%s' is not a date or an age; try 3d, yesterday, 25 Dec or 2026-12-25 14:00",
                    text);
 }
 
+/* Months and years have no fixed length, so they are not among the units of a duration. */
+static bool read_long_age(const char *text, uint64_t *ms)
+{
+    static const struct {
+        const char *unit;
+        uint64_t days;
+    } units[] = {{"mo", 30}, {"month", 30}, {"months", 30},
+                 {"y", 365}, {"year", 365}, {"years", 365}};
+    char *unit;
+    uint64_t count = strtoull(text, &unit, 10);
+    for (size_t i = 0; i < BW_COUNT(units) && unit > text && count < 1000; i++) {
+        if (strcasecmp(skip_blanks(unit), units[i].unit) == 0) {
+            *ms = count * units[i].days * DAY_SECONDS * 1000;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* "3d", "3 days ago" or "last week". */
 static bool read_age(const char *text, uint64_t *ms)
 {
-    size_t length = strlen(text);
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        length--;
-    if (length > 3 && strncasecmp(text + length - 3, "ago", 3) == 0)
-        length -= 3;
-    bw_autofree char *age = bw_copy_n(text, length);
-    bool has_unit = age[strspn(age, "0123456789. \t")] != '\0';
-    return has_unit && bw_parse_duration(age, ms) == 0;
+    bool is_last = strncasecmp(text, "last ", strlen("last ")) == 0;
+    bw_autofree char *age = is_last ? bw_format("1%s", text + strlen("last")) : bw_copy(text);
+    char *ago = strcasestr(age, " ago");
+    if (ago && !*skip_blanks(ago + strlen(" ago")))
+        *ago = '\0';
+    return bw_parse_duration(age, ms) == 0 || read_long_age(age, ms);
 }
 
 int bw_parse_moment(const char *text, int64_t now_ms, int64_t *moment_ms, struct bw_error *error)
@@ -237,14 +266,15 @@ int bw_parse_moment(const char *text, int64_t now_ms, int64_t *moment_ms, struct
     time_t seconds = 0;
     if (strlen(text) > LONGEST_TEXT)
         return bw_fail(error, -EINVAL, "'%.20s...' is too long for a date", text);
-    if (read_age(text, &age_ms)) {
+    bool is_bare_number =
+        bw_parse_duration(text, &age_ms) == 0 && !text[strspn(text, "0123456789. ")];
+    if (is_bare_number && strspn(skip_blanks(text), "0123456789") != strlen("20261225"))
+        return bw_fail(error, -EINVAL, "'%s' is ambiguous; add a unit, as in %sd, or write a date",
+                       text, text);
+    if (!is_bare_number && read_age(text, &age_ms)) {
         *moment_ms = now_ms - (int64_t)age_ms;
         return 0;
     }
-    size_t digits = strspn(text, "0123456789");
-    if (digits > 0 && !text[digits] && digits != strlen("20261225"))
-        return bw_fail(error, -EINVAL, "'%s' is ambiguous; add a unit, as in %sd, or write a date",
-                       text, text);
     int result = read_date(text, now_ms / 1000, &seconds, error);
     if (result == 0)
         *moment_ms = (int64_t)seconds * 1000;

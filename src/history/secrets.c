@@ -18,14 +18,14 @@
 static const char *const shapes[] = {
     /* scheme://user:PASSWORD@host, and https://TOKEN@host */
     "()://[^\\s/:]*+:([^\\s/]+)@",
-    "()https?://([^\\s/:]+)(?::[^\\s/]*)?@",
+    "()https?://([^\\s/:]+(?=:?@)|[^\\s/:]{20,}+(?=:[^\\s/]*@))",
     /* NAME=VALUE, --name VALUE, X-Name: VALUE and "name": VALUE */
-    "(?<![\\w.-])([\\w.-]++)(?::[A-Z]++)?=" VALUE,
+    "(?<![\\w.-])([\\w.-]++)(?::[A-Z]++)?=(?!=)" VALUE,
     "(?<!\\S)(--[\\w-]++) ++(?!-)" VALUE,
     "(?i)(?<![\\w-])(\\w++-[\\w-]++|authorization|cookie): *+(?:(?:bearer|basic|token) +)?" VALUE,
     "\"([\\w-]++)\" *+: *+\"([^\"]++)\"",
     /* curl -u user:PASSWORD, docker login -p PASSWORD */
-    "()(?<!\\S)(?:-u *+|--(?:proxy-)?user[ =])[\"']?[\\w.@-]++:(?![\\d$]|\\[redacted)([^\\s\"']++)",
+    "()\\bcurl\\b[^\\n;&|]{0,200}? (?:-u *+|--(?:proxy-)?user +)[\"']?[^\\s:]++:([^\\s\"']++)",
     "()\\b(?:login|sshpass)\\b[^\\n;&|]{0,200}? -p *+" VALUE,
     /* Tokens whose issuer gave them a prefix. */
     "()\\b((?:gh[pousr]_|github_pat_|glpat-|pypi-AgE|xox[abps]-)[\\w-]{16,}|hf_[[:alnum:]]{30,})",
@@ -59,7 +59,9 @@ static bool is_secret_name(const char *name)
         if (!isalnum((unsigned char)*c))
             last_word = c + 1;
     }
-    if (is_among(last_word, only_pointing) || bw_starts_with(lower, "--no-"))
+    bool is_switch = bw_starts_with(lower, "--no-") || bw_starts_with(lower, "--enable-") ||
+                     bw_starts_with(lower, "--disable-");
+    if (is_switch || is_among(last_word, only_pointing))
         return false;
     for (size_t i = 0; i < BW_COUNT(anywhere); i++)
         if (strstr(lower, anywhere[i]))
@@ -151,6 +153,14 @@ static const char *secret_assigned(const char *word)
                                                                                 : NULL;
 }
 
+static bool mentions(const struct bw_strings *argv, const char *program)
+{
+    for (size_t i = 0; i < argv->count; i++)
+        if (bw_same(bw_base_name(argv->items[i]), program))
+            return true;
+    return false;
+}
+
 /* The end of an argument that is a credential because of the words before it; or null. */
 static const char *secret_argument(const struct bw_strings *argv, size_t index)
 {
@@ -161,10 +171,9 @@ static const char *secret_argument(const struct bw_strings *argv, size_t index)
     if (bw_starts_with(option, "--") && !strchr(option, '=') && *word != '-' &&
         bw_is_secret_setting(option, word))
         return word;
-    if (is_among(option, user_options) && colon && colon[1 + strspn(colon + 1, "0123456789")])
+    if (is_among(option, user_options) && colon && mentions(argv, "curl"))
         return colon + 1;
-    if (bw_same(option, "-p") &&
-        (bw_strings_contain(argv, "login") || bw_strings_contain(argv, "sshpass")))
+    if (bw_same(option, "-p") && (mentions(argv, "login") || mentions(argv, "sshpass")))
         return word;
     bool is_script = *option == '-' && bw_ends_with(option, "c") && strlen(option) <= 4;
     return is_script ? NULL : secret_assigned(word);

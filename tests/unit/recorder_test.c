@@ -1,0 +1,282 @@
+#include "history_rig.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include <buildwarden/model/json.h>
+
+#include "history/journal.h"
+
+static struct bw_timeline timeline_of(int64_t id)
+{
+    bw_autohistory struct bw_history *history = open_history();
+    struct bw_timeline timeline;
+    ck_assert_int_eq(bw_history_timeline(history, id, 1, &timeline, NULL), 0);
+    return timeline;
+}
+
+static struct bw_run run_of(int64_t id)
+{
+    bw_autohistory struct bw_history *history = open_history();
+    struct bw_run run;
+    ck_assert_int_eq(bw_history_run(history, id, &run, NULL), 0);
+    return run;
+}
+
+static struct bw_cause *cause_saying(const char *text)
+{
+    struct bw_cause *cause = BW_NEW(struct bw_cause);
+    *cause = (struct bw_cause){.kind = BW_KIND_NETWORK, .line = 7, .text = bw_copy(text)};
+    return cause;
+}
+
+START_TEST(attempts_come_back_as_they_were_told)
+{
+    struct player player = start_run("/src", 0);
+    struct bw_attempt *first = last_attempt(&player);
+    first->counters = (struct bw_counters){3 * BW_GIB, BW_GIB, 1, 2, 3, 4, 5};
+    first->plan = (struct bw_plan){.retry = true, .feature_lost = bw_copy("NCCL")};
+    bw_changes_set_env(&first->plan.changes, "USE_NCCL", "0");
+    bw_changes_set_env(&first->plan.changes, "CFLAGS", NULL);
+    player.at_ms = 1500;
+    end_attempt(&player, cause_saying("'); DROP TABLE _runs; --"));
+    bw_autojson cJSON *told = bw_run_to_json(&player.run);
+    bw_changes_merge(&player.run.changes, &first->plan.changes);
+    start_attempt(&player);
+
+    bw_autorun struct bw_run run = run_of(end_run(&player, NULL));
+    bw_autojson cJSON *stored = bw_run_to_json(&run);
+    ck_assert(cJSON_Compare(cJSON_GetObjectItem(told, "attempts")->child,
+                            cJSON_GetObjectItem(stored, "attempts")->child, true));
+    ck_assert_int_eq(run.status, BW_STATUS_SUCCEEDED);
+    ck_assert_uint_eq(run.attempt_count, 2);
+    ck_assert_uint_eq(run.duration_ms, 1500);
+    ck_assert_uint_eq(run.changes.env_count, 2);
+}
+END_TEST
+
+START_TEST(no_text_keeps_a_credential)
+{
+    struct player player = start_run("/src", 0);
+    play_job(&player, (struct bw_job){1, BW_JOB_SUCCEEDED, .name = "s3cr3t-value/a.c"});
+    bw_changes_set_env(&player.run.changes, "LDFLAGS", "-Ls3cr3t-value -latomic");
+    int64_t id = end_run(&player, cause_saying("cannot fetch ftp://me:other@host/x"));
+
+    bw_autorun struct bw_run run = run_of(id);
+    struct bw_timeline timeline = timeline_of(id);
+    ck_assert_str_eq(run.attempts[0].cause->text, "cannot fetch ftp://me:[redacted]@host/x");
+    ck_assert_str_eq(run.changes.env[0].value, "-L[redacted] -latomic");
+    ck_assert_str_eq(timeline.jobs[0].name, "[redacted]/a.c");
+    bw_timeline_clear(&timeline);
+}
+END_TEST
+
+START_TEST(a_job_keeps_its_spans)
+{
+    static const enum bw_job_state states[] = {BW_JOB_HELD, BW_JOB_RUNNING, BW_JOB_EVICTING,
+                                               BW_JOB_HELD, BW_JOB_RUNNING, BW_JOB_SUCCEEDED};
+    struct player player = start_run("/src", 0);
+    for (size_t i = 0; i < BW_COUNT(states); i++, player.at_ms += 100)
+        play_job(&player, (struct bw_job){1, states[i], "a.c", .peak_bytes = i, .evictions = 1});
+
+    struct bw_timeline timeline = timeline_of(end_run(&player, NULL));
+    const struct bw_job_trace *job = timeline.jobs;
+    ck_assert_uint_eq(timeline.job_count, 1);
+    ck_assert_int_eq(job->state, BW_JOB_SUCCEEDED);
+    ck_assert_uint_eq(job->peak_bytes, 5);
+    ck_assert_uint_eq(job->span_count, 5);
+    for (size_t i = 0; i < job->span_count; i++) {
+        ck_assert_int_eq(job->spans[i].state, states[i]);
+        ck_assert_uint_eq(job->spans[i].start_ms, 100 * i);
+        ck_assert_uint_eq(job->spans[i].end_ms, 100 * (i + 1));
+    }
+    bw_timeline_clear(&timeline);
+}
+END_TEST
+
+START_TEST(a_job_paused_without_end_takes_bounded_room)
+{
+    struct player player = start_run("/src", 0);
+    for (; player.at_ms < 10000; player.at_ms++)
+        play_job(&player, (struct bw_job){1, player.at_ms % 2 ? BW_JOB_PAUSED : BW_JOB_RUNNING,
+                                          .name = "a.c"});
+    struct bw_timeline timeline = timeline_of(end_run(&player, NULL));
+    const struct bw_job_trace *job = timeline.jobs;
+    ck_assert_uint_lt(job->span_count, 200);
+    ck_assert_int_eq(job->spans[job->span_count - 1].state, BW_JOB_PAUSED);
+    bw_timeline_clear(&timeline);
+}
+END_TEST
+
+START_TEST(a_huge_build_keeps_its_heaviest_and_slowest_jobs_and_counts_the_rest)
+{
+    enum {
+        JOBS = 60000,
+        HEAVIEST = 31234,
+        SLOWEST = 45678
+    };
+    uint64_t seed = 1;
+    struct player player = start_run("/src", 0);
+    for (uint64_t number = 1; number <= JOBS; number++) {
+        struct bw_job job = {number, BW_JOB_RUNNING, .name = "a.c"};
+        play_job(&player, job);
+        job.state = BW_JOB_SUCCEEDED;
+        job.peak_bytes = number == HEAVIEST ? BW_GIB : random_below(&seed, BW_MIB);
+        job.run_ms = number == SLOWEST ? 9000 : random_below(&seed, 1000);
+        play_job(&player, job);
+    }
+    struct bw_timeline timeline = timeline_of(end_run(&player, NULL));
+    unsigned extremes = 0;
+    for (size_t i = 0; i < timeline.job_count; i++)
+        extremes += timeline.jobs[i].peak_bytes == BW_GIB || timeline.jobs[i].run_ms == 9000;
+    ck_assert_uint_eq(extremes, 2);
+    ck_assert_uint_le(timeline.job_count, BW_JOBS_KEPT_WHOLE + 2 * BW_LATE_JOBS_KEPT);
+    ck_assert_uint_eq(timeline.job_count + timeline.omitted_jobs, JOBS);
+    bw_timeline_clear(&timeline);
+}
+END_TEST
+
+START_TEST(ten_hours_of_samples_are_thinned_evenly_and_keep_the_peak)
+{
+    const uint64_t ten_hours_ms = 36000000, spike_ms = 12345000;
+    struct player player = start_run("/src", 0);
+    for (; player.at_ms < ten_hours_ms; player.at_ms += 1000) {
+        struct bw_sample sample = {.build_bytes = player.at_ms == spike_ms ? BW_GIB : BW_MIB};
+        play(&player, (struct bw_event){.type = BW_EVENT_SAMPLE, .sample = sample});
+    }
+    struct bw_timeline timeline = timeline_of(end_run(&player, NULL));
+    ck_assert_uint_le(timeline.sample_count, BW_MOST_SAMPLES);
+    uint64_t previous_ms = 0, peak_at_ms = 0;
+    for (size_t i = 0; i < timeline.sample_count; previous_ms = timeline.samples[i++].at_ms) {
+        ck_assert_uint_lt(timeline.samples[i].at_ms - previous_ms, 64000);
+        if (timeline.samples[i].sample.build_bytes == BW_GIB)
+            peak_at_ms = timeline.samples[i].at_ms;
+    }
+    ck_assert_uint_eq(peak_at_ms, spike_ms);
+    ck_assert_uint_gt(previous_ms, ten_hours_ms - 64000);
+    bw_timeline_clear(&timeline);
+}
+END_TEST
+
+static void teach(uint64_t key, uint16_t mib)
+{
+    struct player player = start_run("/src", 0);
+    struct bw_lesson lesson = {key, ~key, {.cpu_ms = 900, .mib[BW_CURVE_POINTS - 1] = mib}};
+    play_job(&player, (struct bw_job){1, BW_JOB_SUCCEEDED, "a.c", .lesson = &lesson});
+    end_run(&player, NULL);
+}
+
+START_TEST(the_newest_lesson_wins_and_outlives_its_run)
+{
+    teach(UINT64_MAX, 100);
+    teach(2, 200);
+    teach(UINT64_MAX, 300);
+    bw_autohistory struct bw_history *history = open_history();
+    struct bw_pruned pruned;
+    ck_assert_int_eq(bw_history_prune(history, INT64_MAX, 0, &pruned, NULL), 0);
+    ck_assert_uint_eq(pruned.runs, 3);
+
+    struct bw_lessons lessons = bw_history_lessons(history, 10);
+    ck_assert_uint_eq(lessons.count, 2);
+    ck_assert_uint_eq(lessons.items[0].key, UINT64_MAX);
+    ck_assert_uint_eq(lessons.items[0].curve.mib[BW_CURVE_POINTS - 1], 300);
+    ck_assert_uint_eq(lessons.items[1].fingerprint, ~UINT64_C(2));
+    free(lessons.items);
+}
+END_TEST
+
+START_TEST(a_run_left_unended_is_interrupted_and_names_its_unsettled_outputs)
+{
+    struct player player = start_run("/src", 0);
+    play_job(&player, (struct bw_job){1, BW_JOB_SUCCEEDED, .output = "/src/old.o"});
+    end_attempt(&player, cause_saying("timed out"));
+    player.at_ms = 60000;
+    start_attempt(&player);
+    play_job(&player, (struct bw_job){1, BW_JOB_SUCCEEDED, .output = "/src/fresh.o"});
+    play_job(&player, (struct bw_job){2, BW_JOB_RUNNING, .output = "/src/half.o"});
+    end_attempt(&player, cause_saying("timed out"));
+    int64_t id = walk_away(&player);
+
+    bw_autorun struct bw_run run = run_of(id);
+    bw_autohistory struct bw_history *history = open_history();
+    bw_autostrings struct bw_strings paths = {0};
+    ck_assert_int_eq(run.status, BW_STATUS_INTERRUPTED);
+    ck_assert_int_eq(bw_history_unsettled_outputs(history, id, &paths, NULL), 0);
+    ck_assert_uint_eq(paths.count, 2);
+    ck_assert(bw_strings_contain(&paths, "/src/fresh.o"));
+    ck_assert(bw_strings_contain(&paths, "/src/half.o"));
+}
+END_TEST
+
+START_TEST(only_an_unattended_run_can_be_taken_up_or_abandoned)
+{
+    bw_autohistory struct bw_history *history = open_history();
+    bw_autocommand struct bw_command command = make_in("/src");
+    struct player player = start_run("/src", 0);
+    struct bw_recorder *recorder;
+    int64_t id = player.run.id;
+
+    bw_history_close(open_history()); /* must not drop this process's lock */
+    ck_assert_int_eq(bw_history_supervisor(history, id), getpid());
+    ck_assert_int_eq(bw_recorder_start(history, &command, &id, &recorder, NULL), -EBUSY);
+    ck_assert_int_eq(bw_history_abandon(history, id, BW_STATUS_CANCELLED, NULL, NULL), -EBUSY);
+    walk_away(&player);
+
+    ck_assert_int_eq(bw_history_supervisor(history, id), 0);
+    ck_assert_int_eq(bw_recorder_start(history, &command, &id, &recorder, NULL), 0);
+    ck_assert_int_eq(bw_recorder_finish(recorder, NULL), 0);
+    ck_assert_int_eq(bw_history_abandon(history, id, BW_STATUS_CANCELLED, NULL, NULL), 0);
+    ck_assert_int_eq(bw_recorder_start(history, &command, &id, &recorder, NULL), -EBUSY);
+}
+END_TEST
+
+START_TEST(a_queued_run_can_fail_with_a_cause)
+{
+    bw_autohistory struct bw_history *history = open_history();
+    bw_autocommand struct bw_command command = make_in("/gone");
+    int64_t id;
+    ck_assert_int_eq(bw_history_enqueue(history, &command, &id, NULL), 0);
+    struct bw_cause cause = {.summary = "Its folder is gone."};
+    ck_assert_int_eq(bw_history_abandon(history, id, BW_STATUS_FAILED, &cause, NULL), 0);
+
+    bw_autorun struct bw_run run = run_of(id);
+    ck_assert_int_eq(run.status, BW_STATUS_FAILED);
+    ck_assert_uint_eq(run.attempt_count, 1);
+    ck_assert_str_eq(run.attempts[0].cause->summary, cause.summary);
+}
+END_TEST
+
+START_TEST(a_commit_that_fails_is_made_later)
+{
+    bw_autohistory struct bw_history *other = open_history();
+    struct player player = start_run("/src", 0);
+    const char *refuse = "CREATE TRIGGER refuse BEFORE INSERT ON _jobs BEGIN"
+                         " SELECT raise(FAIL, 'disk full'); END";
+    bw_db_script(other, refuse);
+    play_job(&player, (struct bw_job){1, BW_JOB_SUCCEEDED, .name = "a.c"});
+    end_attempt(&player, cause_saying("no space"));
+    usleep(200000); /* if the commit is later than this, it merely succeeds at once */
+    bw_db_script(other, "DROP TRIGGER refuse");
+    ck_assert_int_eq(bw_db_outcome(other, NULL), 0);
+    start_attempt(&player);
+
+    struct bw_timeline timeline = timeline_of(end_run(&player, NULL));
+    ck_assert_uint_eq(timeline.job_count, 1);
+    bw_timeline_clear(&timeline);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, attempts_come_back_as_they_were_told);
+    tcase_add_test(tests, no_text_keeps_a_credential);
+    tcase_add_test(tests, a_job_keeps_its_spans);
+    tcase_add_test(tests, a_job_paused_without_end_takes_bounded_room);
+    tcase_add_test(tests, a_huge_build_keeps_its_heaviest_and_slowest_jobs_and_counts_the_rest);
+    tcase_add_test(tests, ten_hours_of_samples_are_thinned_evenly_and_keep_the_peak);
+    tcase_add_test(tests, the_newest_lesson_wins_and_outlives_its_run);
+    tcase_add_test(tests, a_run_left_unended_is_interrupted_and_names_its_unsettled_outputs);
+    tcase_add_test(tests, only_an_unattended_run_can_be_taken_up_or_abandoned);
+    tcase_add_test(tests, a_queued_run_can_fail_with_a_cause);
+    tcase_add_test(tests, a_commit_that_fails_is_made_later);
+}
