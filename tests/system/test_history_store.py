@@ -1,0 +1,141 @@
+"""What the history survives, what it refuses, and what it never holds."""
+
+import contextlib
+import random
+import sqlite3
+import subprocess
+import time
+from pathlib import Path
+from typing import Callable
+
+import pytest
+
+from rig.history import listed, running, sql
+from rig.sandbox import Sandbox
+
+
+def test_twenty_first_runs_at_once_are_all_recorded(box: Sandbox) -> None:
+    processes = [box.start("buildwarden", "--", "echo", str(number), stdout=subprocess.DEVNULL,
+                           stderr=subprocess.PIPE) for number in range(20)]
+    assert [process.communicate()[1] for process in processes] == [b""] * 20
+    runs = listed(box)
+    assert sorted(int(run["command"][1]) for run in runs) == list(range(20))
+    for run in runs:
+        assert run["status"] == "succeeded"
+        assert (box.state / f"logs/{run['id']}/1.log").read_text() == run["command"][1] + "\n"
+
+
+def test_the_file_is_sound_after_its_writer_is_killed_100_times(box: Sandbox) -> None:
+    """A trivial run spends most of its life opening, committing and checkpointing."""
+    chance = random.Random(1)
+    delay, kills, finished = 0.005, 0, 0
+    while kills < 100:
+        process = box.start("buildwarden", "--", "true")
+        time.sleep(delay * chance.uniform(0.5, 1))
+        process.kill()
+        was_killed = process.wait() != 0
+        kills += was_killed
+        finished += not was_killed
+        # Whatever the machine's speed, this settles where most kills land late in a run.
+        delay *= 1.06 if was_killed else 0.8
+
+    statuses = [run["status"] for run in listed(box)]
+    assert sql(box, "PRAGMA integrity_check") == [("ok",)]
+    assert set(statuses) == {"succeeded", "interrupted"}
+    assert statuses.count("succeeded") >= finished
+
+
+def test_a_killed_supervisor_s_run_reads_interrupted(box: Sandbox) -> None:
+    with running(box, "--", "cat") as process:
+        assert box.show()["status"] == "running"
+        process.kill()
+        process.wait()
+        run = box.show()
+    assert (run["status"], run["stop_reason"], run["exit_code"]) == \
+        ("interrupted", "interrupted", None)
+    assert sql(box, "SELECT status FROM runs") == [("interrupted",)]
+
+
+def overwrite(path: Path) -> None:
+    path.write_text("not a database\n" * 100)
+
+
+def truncate(path: Path) -> None:
+    path.write_bytes(path.read_bytes()[:20000])
+
+
+def spoil_last_page(path: Path) -> None:
+    path.write_bytes(path.read_bytes()[:-4096] + b"\xff" * 4096)
+
+
+def date_from_the_future(path: Path) -> None:
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA user_version = 99")
+
+
+def replace_with_a_stranger(path: Path) -> None:
+    path.unlink()
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        db.execute("CREATE TABLE recipes (name)")
+
+
+@pytest.mark.parametrize("spoil, complaint", [
+    (overwrite, "is damaged"),
+    (truncate, "is damaged"),
+    (spoil_last_page, "is damaged"),
+    (date_from_the_future, "newer buildwarden"),
+    (replace_with_a_stranger, "another program's"),
+])
+def test_a_file_that_cannot_be_used_costs_one_warning_and_stays_as_it_is(
+        box: Sandbox, spoil: Callable[[Path], None], complaint: str) -> None:
+    box.ok("buildwarden", "--", "true")
+    path = box.state / "history.db"
+    spoil(path)
+    before = path.read_bytes()
+
+    build = box.ok("buildwarden", "--", "echo", "built")
+    assert (build.stdout, build.stderr.count("\n")) == ("built\n", 1)
+    assert complaint in build.stderr
+    for command in ("history", "show", "log", "status", "prune"):
+        result = box.run("buildwarden", command)
+        assert result.returncode == 1 and complaint in result.stderr
+    assert path.read_bytes() == before
+
+
+def test_an_unwritable_folder_costs_one_warning(box: Sandbox) -> None:
+    box.state.mkdir(mode=0o500)
+    box.become_ordinary_user()
+    build = box.ok("buildwarden", "--", "echo", "built")
+    assert (build.stdout, build.stderr.count("\n")) == ("built\n", 1)
+    assert "Permission denied" in build.stderr
+
+
+def test_a_log_that_cannot_be_written_costs_one_warning_and_not_the_record(box: Sandbox) -> None:
+    script = "ulimit -f 2048 && buildwarden -- head -c 3000000 /dev/zero | wc -c"
+    build = box.ok("bash", "-c", script)
+    assert (build.stdout, build.stderr.count("\n")) == ("3000000\n", 1)
+    assert "cannot write the log" in build.stderr
+    assert box.show()["status"] == "succeeded"
+
+
+def test_every_file_is_private_whatever_the_umask(box: Sandbox) -> None:
+    script = 'umask 0; buildwarden -- true; buildwarden -- echo log; ' \
+             'buildwarden -- find "$BUILDWARDEN_STATE_DIR" -printf "%m %f\\n"'
+    modes = dict(line.split()[::-1] for line in box.ok("sh", "-c", script).stdout.splitlines()[1:])
+    assert {"history.db-wal", "1.log"} <= modes.keys()
+    assert set(modes.values()) == {"600", "700"}
+
+
+def test_credentials_and_unrelated_variables_are_not_stored(box: Sandbox) -> None:
+    env = {"HF_TOKEN": "hunter2-a", "PIP_INDEX_URL": "https://me:hunter2-b@index.invalid/",
+           "CARGO_REGISTRY_TOKEN": "hunter2-c", "MOOD": "hunter2-d", "MAX_JOBS": "3"}
+    box.write("build", '#!/bin/sh\necho "a.c:1:1: error: $HF_TOKEN $PIP_INDEX_URL $*"; exit 1\n')
+    result = box.run("buildwarden", "--", "./build", "--password", "hunter2-e",
+                     "git+https://hunter2-f@host.invalid/", env=env)
+
+    assert result.stdout.count("hunter2") == 4
+    for path in box.state.rglob("*"):
+        assert path.is_dir() or b"hunter2" not in path.read_bytes(), path
+    assert box.show()["command"] == \
+        ["./build", "--password", "[redacted]", "git+https://[redacted]@host.invalid/"]
+    assert sql(box, "SELECT name FROM variables") == [("MAX_JOBS",), ("PATH",), ("TMPDIR",)]

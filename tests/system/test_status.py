@@ -1,0 +1,153 @@
+"""`status` and `log` on builds that are still going, and every query on a terminal."""
+
+import os
+import subprocess
+from typing import Callable
+
+import pytest
+
+from rig.history import active, running
+from rig.sandbox import Json, Sandbox, need, wait_for
+from rig.scripted import RULES_OPTION, script_failures
+from rig.terminal import Pty, tmux
+
+LONG_NAME = "a_source_file_whose_name_is_longer_than_a_narrow_terminal.c"
+
+NINJA = f"""\
+rule cc
+  command = gcc -c $in -o $out
+rule link
+  command = sleep 2 && gcc $in -o $out
+build quick.o: cc quick.c
+build slow.o: cc {LONG_NAME} || quick.o
+build program: link quick.o slow.o
+"""
+
+
+def write_project(box: Sandbox) -> None:
+    need("gcc", "ninja")
+    box.write("build.ninja", NINJA)
+    box.write("quick.c", "int main(void) { return 0; }\n")
+    box.write(LONG_NAME, '#include "brake.h"\nint slow;\n')
+    box.write("brake.h", "")
+
+
+def apply_brake(box: Sandbox) -> None:
+    """The second of the three steps will wait, in a real compiler, to read its header."""
+    box.ok("ninja", "-t", "clean")
+    (box.work / "brake.h").unlink()
+    os.mkfifo(box.work / "brake.h")
+
+
+def status_once(box: Sandbox, condition: Callable[[Json], object]) -> Json:
+    seen: list[Json] = []
+
+    def holds() -> object:
+        seen[:] = active(box)
+        return condition(seen[0])
+    wait_for(holds, "status to catch up")
+    return seen[0]
+
+
+def is_braked(run: Json) -> bool:
+    jobs = [(os.path.basename(job["name"]), job["state"]) for job in run["jobs"]]
+    return jobs == [(LONG_NAME, "running")] and bool(run["progress"]["done"] and run["memory_bytes"])
+
+
+def test_a_first_run_shows_its_progress_its_jobs_and_a_guess(box: Sandbox) -> None:
+    write_project(box)
+    apply_brake(box)
+    with running(box, "--", "ninja"):
+        run = status_once(box, is_braked)
+        text = box.ok("buildwarden", "status").stdout
+    assert run["progress"] == {"done": 1, "total": 3, "unit": "steps"}
+    assert run["time_left_s"] > 0 and run["time_left_is_guess"]
+    assert run["headroom_bytes"] > 0
+    for part in ("Run 1 running", "1 of 3 steps", "a guess", "of headroom", "1 running", LONG_NAME):
+        assert part in text
+    assert "Run 1 cancelled" in box.ok("buildwarden", "status").stdout
+
+
+def test_a_tool_that_hides_its_output_is_followed_by_the_jobs_of_an_earlier_run(
+        box: Sandbox) -> None:
+    write_project(box)
+    box.ok("buildwarden", "--", "ninja")
+    box.ok("buildwarden", "--", "ninja")  # has nothing to do, and so nothing to teach
+    apply_brake(box)
+    with running(box, "--", "sh", "-c", "ninja >/dev/null"):
+        run = status_once(box, is_braked)
+    assert run["progress"] == {"done": 1, "total": 3, "unit": "jobs"}
+    assert (run["time_left_is_guess"], run["time_left_from_run"]) == (False, 1)
+    assert run["time_left_s"] > 1
+
+
+def test_log_gives_each_attempt_byte_for_byte(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    box.ok("buildwarden", RULES_OPTION, "--", "sh", "-c", r"./build && printf '\0\377\033[1m\r' >&2")
+    assert box.ok("buildwarden", "log", "--attempt", "1").stdout == "fault: wrong-mode\n"
+    assert box.start("buildwarden", "log", stdout=subprocess.PIPE).communicate()[0] == \
+        b"\0\377\033[1m\r"
+
+
+def test_follow_prints_as_the_build_does_through_a_retry_to_its_end(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    with running(box, RULES_OPTION, "--", "sh", "-c", "echo start; cat; ./build") as build, \
+            box.start("buildwarden", "log", "--follow", stdout=subprocess.PIPE,
+                      stderr=subprocess.STDOUT) as follower:
+        assert follower.stdout and build.stdin
+        assert follower.stdout.readline() == b"start\n"
+        build.stdin.close()
+        assert follower.stdout.read() == b"fault: wrong-mode\nbuildwarden: attempt 2\nstart\n"
+        assert follower.wait() == 0
+
+
+def test_follow_ends_when_the_supervisor_dies_or_nobody_reads(box: Sandbox) -> None:
+    with running(box, "--", "sh", "-c", "echo start; cat") as build:
+        assert box.ok("sh", "-c", "buildwarden log -f | head -1").stdout == "start\n"
+        follower = box.start("buildwarden", "log", "-f", stdout=subprocess.DEVNULL)
+        build.kill()
+        assert follower.wait() == 0
+
+
+def on_terminal(box: Sandbox, *words: str, no_color: str = "") -> bytes:
+    terminal = Pty(box, "buildwarden", *words, env={"NO_COLOR": no_color})
+    assert terminal.finish() == 0
+    return terminal.output
+
+
+def test_nothing_in_a_command_or_a_log_drives_the_terminal(box: Sandbox) -> None:
+    hostile = "\033]0;title\007\033[2J1/2\r\033[K2/2\r\na.c:1:1: error: \010\u202e\n"
+    box.run("buildwarden", "--", "sh", "-c", f"printf '{hostile}'; exit 1")
+    for command in ("history", "show", "status", "log"):
+        output = on_terminal(box, command, no_color="1")
+        assert not set(output) & set(b"\033\007\010") and "\u202e".encode() not in output
+    assert output.splitlines() == [b"1/2", b"2/2", rb"a.c:1:1: error: \x08\xe2\x80\xae"]
+    assert b"\033[2J" in on_terminal(box, "log", "--raw")
+
+
+def test_colour_is_for_terminals_alone(box: Sandbox) -> None:
+    box.ok("buildwarden", "--", "true")
+    for command in ("history", "show", "status"):
+        assert b"\033[32msucceeded" in on_terminal(box, command)
+        assert "\033" not in box.ok("buildwarden", command).stdout
+
+
+@pytest.mark.parametrize("columns", [40, 80])
+def test_no_line_overflows_the_terminal(box: Sandbox, columns: int) -> None:
+    write_project(box)
+    script_failures(box, "lacks-widgets")
+    box.ok("buildwarden", RULES_OPTION, "--", "sh", "-c",
+           "./build && ninja # a command that is long enough to need cutting in any listing")
+    apply_brake(box)
+    with running(box, "--", "ninja"), tmux(box, columns) as window:
+        status_once(box, is_braked)
+        window.enter("PS1=; clear")
+        window.enter("b=buildwarden")
+        window.enter("$b history; $b show 1; $b status")
+        window.enter("echo END")
+        window.expect("END")
+        screen = window.control("capture-pane", "-p", "-J", "-S", "-")
+    lines = [line.rstrip() for line in screen.splitlines()]
+    assert [line for line in lines if len(line) > columns] == []
+    for part in ("succeeded", "Attempt 2", "Memory in attempt 2", "Heaviest", "terminal.c", "left:"):
+        assert part in screen
