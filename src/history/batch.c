@@ -14,30 +14,6 @@
         BW_INT((sample).leased_bytes), BW_INT((sample).running), BW_INT((sample).held),            \
         BW_INT((sample).paused)
 
-void bw_job_rows_add(struct bw_job_rows *rows, const struct bw_job_row *row)
-{
-    struct bw_job_row *copy = BW_APPEND(rows->items, rows->count);
-    *copy = *row;
-    copy->name = bw_copy(row->name);
-    copy->output = NULL;
-    copy->spans = bw_copy(row->spans);
-}
-
-void bw_job_row_clear(struct bw_job_row *row)
-{
-    free(row->name);
-    free(row->output);
-    free(row->spans);
-}
-
-void bw_job_rows_clear(struct bw_job_rows *rows)
-{
-    for (size_t i = 0; i < rows->count; i++)
-        bw_job_row_clear(&rows->items[i]);
-    free(rows->items);
-    *rows = (struct bw_job_rows){0};
-}
-
 static void store_job(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
                       unsigned attempt, const struct bw_job_row *row)
 {

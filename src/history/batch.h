@@ -2,28 +2,11 @@
 #pragma once
 
 #include "database.h"
+#include "job_rows.h"
 #include "secrets.h"
 
 /* Each of an attempt's first jobs gets a row. Of the rest, only the heaviest and slowest do. */
 #define BW_JOBS_KEPT_WHOLE 10000
-
-struct bw_job_row {
-    struct bw_job job; /* its pointers are null */
-    char *name;
-    char *output; /* until it ends */
-    char *spans;
-    uint64_t start_ms, end_ms;
-};
-
-struct bw_job_rows {
-    struct bw_job_row *items;
-    size_t count;
-};
-
-/* Adds a copy of `row`. */
-void bw_job_rows_add(struct bw_job_rows *rows, const struct bw_job_row *row);
-void bw_job_rows_clear(struct bw_job_rows *rows);
-void bw_job_row_clear(struct bw_job_row *row);
 
 /* Where the current attempt stands. */
 struct bw_tally {

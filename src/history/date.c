@@ -41,30 +41,40 @@ static bool is_ordinal_suffix(const char *text)
     return false;
 }
 
-/* Lower case, one separator, and none of "25th", "Sept.", ISO's "T" or fractions of a second. */
+/* How many bytes at `c` say nothing: those of "25th", "Sept" and "14:05:00.250". */
+static size_t noise_at(const char *text, const char *c)
+{
+    size_t before = (size_t)(c - text);
+    if (before > 0 && isdigit((unsigned char)c[-1]) && is_ordinal_suffix(c))
+        return strlen("th");
+    if (before >= 3 && strncasecmp(c - 3, "sept", 4) == 0 && !isalpha((unsigned char)c[1]))
+        return strlen("t");
+    if (before >= 3 && *c == '.' && c[-3] == ':')
+        return 1 + strspn(c + 1, "0123456789");
+    return 0;
+}
+
+/* A "-" between the fields of a date, a blank for other punctuation, and otherwise lower case. */
+static char plain_form(const char *text, const char *c)
+{
+    bool follows_digit = c > text && isdigit((unsigned char)c[-1]);
+    bool is_spaced_dot = follows_digit && bw_starts_with(c, ". ") && isdigit((unsigned char)c[2]) &&
+                         !strchr(c, ':');
+    if (is_spaced_dot || (strchr("./", *c) && isalnum((unsigned char)c[1])))
+        return '-';
+    if (strchr(",. \t\r\n", *c) || (follows_digit && strchr("Tt", *c)))
+        return ' ';
+    return (char)tolower((unsigned char)*c);
+}
+
 static void tidy(const char *text, char tidied[static LONGEST_TEXT + 1])
 {
     char *end = tidied;
-    for (const char *c = text; *c; c++) {
-        bool follows_digit = c > text && isdigit((unsigned char)c[-1]);
-        char lower = (char)tolower((unsigned char)*c);
-        if (follows_digit && is_ordinal_suffix(c))
-            c++;
-        else if (lower == '.' && c - text > 3 && c[-3] == ':')
-            c += strspn(c + 1, "0123456789");
-        else if (lower == 't' && c - text >= 3 && strncasecmp(c - 3, "sep", 3) == 0 &&
-                 !isalpha((unsigned char)c[1]))
-            continue;
-        else if (strchr("./", lower) && isalnum((unsigned char)c[1]))
-            *end++ = '-';
-        else if (lower == '.' && follows_digit && c[1] == ' ' && isdigit((unsigned char)c[2]) &&
-                 !strchr(c, ':'))
-            *end++ = '-';
-        else if (strchr(",.", lower) || isspace((unsigned char)lower) ||
-                 (lower == 't' && follows_digit))
-            *end++ = ' ';
-        else
-            *end++ = lower;
+    for (const char *c = text; *c;) {
+        size_t noise = noise_at(text, c);
+        if (noise == 0)
+            *end++ = plain_form(text, c++);
+        c += noise;
     }
     while (end > tidied && end[-1] == ' ')
         end--;

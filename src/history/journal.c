@@ -1,5 +1,6 @@
 #include "journal.h"
 #include "spans.h"
+#include "thinned_samples.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,29 +13,14 @@
 #define JOB_ROW_BYTES 80
 #define SAMPLE_ROW_BYTES 40
 
-/* The jobs that score highest. */
-struct ranking {
-    struct bw_job_rows rows;
-    uint64_t floor; /* the least score among them, once they are BW_LATE_JOBS_KEPT */
-};
-
-/* When they run out, neighbouring slots merge, and each then stands for twice as many samples. */
-struct samples {
-    struct bw_timed_sample *slots;
-    size_t count;
-    size_t first_unwritten;
-    unsigned halvings;
-    uint64_t in_last_slot;
-};
-
 struct attempt {
     uint64_t started_ms, last_output_ms;
     bool has_ended;
     struct bw_tally tally;
     struct bw_job_rows live;
-    struct ranking heaviest, slowest;
+    struct bw_job_ranking heaviest, slowest;
     bool jobs_changed;
-    struct samples samples;
+    struct bw_thinned_samples samples;
 };
 
 struct bw_journal {
@@ -71,47 +57,17 @@ void bw_journal_free(struct bw_journal *journal)
 
 /* Samples */
 
-/* The peak is what matters of any stretch, and a whole sample keeps its figures consistent. */
-static struct bw_timed_sample heavier(struct bw_timed_sample a, struct bw_timed_sample b)
-{
-    return b.sample.build_bytes > a.sample.build_bytes ? b : a;
-}
-
-static void halve(struct samples *samples)
-{
-    samples->count /= 2;
-    for (size_t i = 0; i < samples->count; i++)
-        samples->slots[i] = heavier(samples->slots[2 * i], samples->slots[2 * i + 1]);
-    samples->halvings++;
-    samples->first_unwritten = 0;
-}
-
-static void add_sample(struct samples *samples, struct bw_timed_sample sample)
-{
-    if (samples->count > 0 && samples->in_last_slot < UINT64_C(1) << samples->halvings) {
-        struct bw_timed_sample *last = &samples->slots[samples->count - 1];
-        *last = heavier(*last, sample);
-        samples->in_last_slot++;
-    } else {
-        if (samples->count == BW_MOST_SAMPLES)
-            halve(samples);
-        *BW_APPEND(samples->slots, samples->count) = sample;
-        samples->in_last_slot = 1;
-    }
-    samples->first_unwritten = BW_MIN(samples->first_unwritten, samples->count - 1);
-}
-
 static void note_sample(struct bw_journal *journal, const struct bw_sample *sample, uint64_t at_ms)
 {
     struct attempt *attempt = &journal->attempt;
     attempt->tally.sample = *sample;
     attempt->tally.peak_bytes = BW_MAX(attempt->tally.peak_bytes, sample->build_bytes);
-    add_sample(&attempt->samples, (struct bw_timed_sample){at_ms, *sample});
+    bw_thinned_samples_add(&attempt->samples, (struct bw_timed_sample){at_ms, *sample});
     if (attempt->samples.halvings == 0)
         journal->open->row_bytes += SAMPLE_ROW_BYTES;
 }
 
-static void hand_over_samples(struct samples *samples, struct bw_batch *batch)
+static void hand_over_samples(struct bw_thinned_samples *samples, struct bw_batch *batch)
 {
     batch->first_slot = samples->first_unwritten;
     for (; samples->first_unwritten < samples->count; samples->first_unwritten++)
@@ -119,12 +75,6 @@ static void hand_over_samples(struct samples *samples, struct bw_batch *batch)
 }
 
 /* Jobs */
-
-static void remove_row(struct bw_job_rows *rows, struct bw_job_row *row)
-{
-    bw_job_row_clear(row);
-    *row = rows->items[--rows->count];
-}
 
 static uint64_t weight(const struct bw_job_row *row)
 {
@@ -134,31 +84,6 @@ static uint64_t weight(const struct bw_job_row *row)
 static uint64_t slowness(const struct bw_job_row *row)
 {
     return row->job.run_ms;
-}
-
-static void rank(struct ranking *ranking, const struct bw_job_row *row,
-                 uint64_t (*score)(const struct bw_job_row *))
-{
-    struct bw_job_rows *rows = &ranking->rows;
-    if (score(row) <= ranking->floor)
-        return;
-    bw_job_rows_add(rows, row);
-    if (rows->count <= BW_LATE_JOBS_KEPT)
-        return;
-    struct bw_job_row *least = rows->items;
-    for (size_t i = 1; i < rows->count; i++)
-        if (score(&rows->items[i]) < score(least))
-            least = &rows->items[i];
-    ranking->floor = score(least);
-    remove_row(rows, least);
-}
-
-static struct bw_job_row *find_live(struct bw_job_rows *live, uint64_t number)
-{
-    for (size_t i = 0; i < live->count; i++)
-        if (live->items[i].job.number == number)
-            return &live->items[i];
-    return NULL;
 }
 
 static struct bw_job_row *add_live(struct bw_journal *journal, const struct bw_job *job,
@@ -187,15 +112,15 @@ static void retire(struct bw_journal *journal, struct bw_job_row *row)
     if (row->job.number <= BW_JOBS_KEPT_WHOLE) {
         bw_job_rows_add(&batch->jobs, row);
     } else {
-        rank(&attempt->heaviest, row, weight);
-        rank(&attempt->slowest, row, slowness);
+        bw_job_ranking_offer(&attempt->heaviest, row, weight);
+        bw_job_ranking_offer(&attempt->slowest, row, slowness);
     }
-    remove_row(&attempt->live, row);
+    bw_job_rows_remove(&attempt->live, row);
 }
 
 static void note_job(struct bw_journal *journal, const struct bw_job *job, uint64_t at_ms)
 {
-    struct bw_job_row *row = find_live(&journal->attempt.live, job->number);
+    struct bw_job_row *row = bw_job_rows_find(&journal->attempt.live, job->number);
     bool is_new_state = !row || row->job.state != job->state;
     if (!row)
         row = add_live(journal, job, at_ms);
@@ -214,12 +139,6 @@ static void note_job(struct bw_journal *journal, const struct bw_job *job, uint6
         bw_spans_add(&row->spans, job->state, at_ms);
 }
 
-static void add_all(struct bw_job_rows *rows, const struct bw_job_rows *more)
-{
-    for (size_t i = 0; i < more->count; i++)
-        bw_job_rows_add(rows, &more->items[i]);
-}
-
 static void hand_over_jobs(struct attempt *attempt, struct bw_batch *batch)
 {
     for (size_t i = 0; i < attempt->live.count; i++)
@@ -227,9 +146,9 @@ static void hand_over_jobs(struct attempt *attempt, struct bw_batch *batch)
             bw_strings_add(&batch->outputs, attempt->live.items[i].output);
     if (!attempt->jobs_changed)
         return;
-    add_all(&batch->jobs, &attempt->live);
-    add_all(&batch->jobs, &attempt->heaviest.rows);
-    add_all(&batch->jobs, &attempt->slowest.rows);
+    bw_job_rows_add_all(&batch->jobs, &attempt->live);
+    bw_job_rows_add_all(&batch->jobs, &attempt->heaviest.rows);
+    bw_job_rows_add_all(&batch->jobs, &attempt->slowest.rows);
     batch->replaces_late_jobs = true;
     attempt->jobs_changed = false;
 }

@@ -6,9 +6,6 @@
 
 #include "batch.h"
 
-#define BW_LATE_JOBS_KEPT 100 /* of the heaviest, and as many of the slowest */
-#define BW_MOST_SAMPLES 2048
-
 struct bw_journal;
 
 /* `earlier_ms` is how long the run had lasted before this supervisor took it up. */

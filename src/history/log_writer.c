@@ -38,9 +38,8 @@ struct bw_log_writer {
     int64_t disk_bytes;
 };
 
-static struct chunk *enqueue(struct bw_log_writer *writer, size_t capacity)
+static struct chunk *enqueue(struct bw_log_writer *writer, struct chunk *chunk)
 {
-    struct chunk *chunk = bw_resize(NULL, 1, sizeof *chunk + capacity);
     *chunk = (struct chunk){.attempt = writer->attempt, .offset = writer->offset};
     TAILQ_INSERT_TAIL(&writer->queue, chunk, link);
     writer->queued++;
@@ -53,14 +52,16 @@ static void dequeue(struct bw_log_writer *writer, struct chunk *chunk)
     writer->queued--;
 }
 
-static void drop_oldest_after_head(struct bw_log_writer *writer)
+/* Once the queue is full, the oldest output that is not of a log's head gives up its place. */
+static struct chunk *spare_chunk(struct bw_log_writer *writer)
 {
-    struct chunk *chunk = TAILQ_FIRST(&writer->queue);
+    struct chunk *chunk = writer->queued >= MOST_CHUNKS ? TAILQ_FIRST(&writer->queue) : NULL;
     while (chunk && (chunk->ends_attempt || chunk->offset < BW_LOG_PART_BYTES))
         chunk = TAILQ_NEXT(chunk, link);
-    if (chunk)
-        dequeue(writer, chunk);
-    free(chunk);
+    if (!chunk)
+        return bw_resize(NULL, 1, sizeof *chunk + CHUNK_BYTES);
+    dequeue(writer, chunk);
+    return chunk;
 }
 
 static struct chunk *chunk_with_room(struct bw_log_writer *writer)
@@ -68,9 +69,7 @@ static struct chunk *chunk_with_room(struct bw_log_writer *writer)
     struct chunk *last = TAILQ_LAST(&writer->queue, chunks);
     if (last && !last->ends_attempt && last->attempt == writer->attempt && last->size < CHUNK_BYTES)
         return last;
-    if (writer->queued >= MOST_CHUNKS)
-        drop_oldest_after_head(writer);
-    return enqueue(writer, CHUNK_BYTES);
+    return enqueue(writer, spare_chunk(writer));
 }
 
 static void add_output(struct bw_log_writer *writer, const char *bytes, size_t size)
@@ -93,7 +92,7 @@ static const struct bw_attempt *last_attempt(const struct bw_run *run)
 
 static void add_end(struct bw_log_writer *writer, const struct bw_cause *cause)
 {
-    struct chunk *chunk = enqueue(writer, 0);
+    struct chunk *chunk = enqueue(writer, BW_NEW(struct chunk));
     chunk->ends_attempt = true;
     chunk->cause = bw_cause_copy(cause);
 }

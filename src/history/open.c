@@ -45,7 +45,7 @@ static int find_file(const struct bw_history *history, enum bw_history_access ac
         return bw_fail(error, -EPERM, "%s belongs to another user, so root does not use it",
                        history->path);
     struct stat status;
-    *size = 0;
+    
     if (stat(history->path, &status) < 0) {
         if (errno != ENOENT)
             return bw_fail(error, -errno, "cannot open %s: %s", history->path, strerror(errno));
@@ -100,7 +100,7 @@ static int connect_and_inspect(struct bw_history *history, bool check_pages, siz
 
 static int set_up(struct bw_history *history, enum bw_history_access access, struct bw_error *error)
 {
-    off_t size;
+    off_t size = 0;
     size_t version = 0;
     int result = find_file(history, access, &size, error);
     if (result == 0)

@@ -5,7 +5,8 @@
 
 #include <buildwarden/model/json.h>
 
-#include "history/journal.h"
+#include "history/batch.h"
+#include "history/thinned_samples.h"
 
 static struct bw_timeline timeline_of(int64_t id)
 {
@@ -130,7 +131,7 @@ START_TEST(a_huge_build_keeps_its_heaviest_and_slowest_jobs_and_counts_the_rest)
     for (size_t i = 0; i < timeline.job_count; i++)
         extremes += timeline.jobs[i].peak_bytes == BW_GIB || timeline.jobs[i].run_ms == 9000;
     ck_assert_uint_eq(extremes, 2);
-    ck_assert_uint_le(timeline.job_count, BW_JOBS_KEPT_WHOLE + 2 * BW_LATE_JOBS_KEPT);
+    ck_assert_uint_le(timeline.job_count, BW_JOBS_KEPT_WHOLE + 2 * BW_RANKED_JOBS);
     ck_assert_uint_eq(timeline.job_count + timeline.omitted_jobs, JOBS);
     bw_timeline_clear(&timeline);
 }
