@@ -58,7 +58,6 @@ static void print_summary(const struct bw_cause_style *style, const struct bw_ru
 {
     bw_print_heading(style, run);
     bw_print_labelled(style, "ended", explain_stop(run->stop_reason));
-
     for (size_t i = 0; i < run->attempt_count; i++) {
         const char *feature = run->attempts[i].plan.feature_lost;
         bw_autofree char *text = feature ? bw_format("%s was switched off", feature) : NULL;
@@ -175,23 +174,22 @@ static void print_timeline(const struct bw_cause_style *style, const struct bw_a
 }
 
 /* After a retry the last attempt may have had little left to do, so the longest says most. */
-static const struct bw_attempt *longest_attempt(const struct bw_run *run)
+static unsigned longest_attempt(const struct bw_run *run)
 {
-    const struct bw_attempt *longest = NULL;
+    size_t longest = 0;
     for (size_t i = 0; i < run->attempt_count; i++)
-        if (!longest || run->attempts[i].duration_ms >= longest->duration_ms)
-            longest = &run->attempts[i];
-    return longest;
+        if (run->attempts[i].duration_ms >= run->attempts[longest].duration_ms)
+            longest = i;
+    return (unsigned)longest + 1;
 }
 
-static int print_text(struct bw_history *history, const struct bw_run *run,
-                      const struct bw_attempt *charted)
+static int print_text(struct bw_history *history, const struct bw_run *run, unsigned charted)
 {
     struct bw_error error;
     bw_autostrings struct bw_strings warnings = {0};
     struct bw_timeline timeline = {0};
     if (bw_history_warnings(history, run->id, &warnings, &error) < 0 ||
-        (charted && bw_history_timeline(history, run->id, charted->number, &timeline, &error) < 0))
+        bw_history_timeline(history, run->id, charted, &timeline, &error) < 0)
         return bw_complain(BW_EXIT_FAILURE, "%s", error.text);
 
     struct bw_cause_style style = bw_cause_style_for(stdout, "");
@@ -202,8 +200,8 @@ static int print_text(struct bw_history *history, const struct bw_run *run,
         bw_print_labelled(&style, "note", "its log, jobs and chart were pruned to save disk");
     for (size_t i = 0; i < run->attempt_count; i++)
         print_attempt(&style, run, &run->attempts[i]);
-    if (charted)
-        print_timeline(&style, charted, &timeline);
+    if (charted <= run->attempt_count)
+        print_timeline(&style, &run->attempts[charted - 1], &timeline);
     bw_timeline_clear(&timeline);
     return BW_EXIT_OK;
 }
@@ -247,9 +245,7 @@ static int show_main(int argc, char **argv)
         return bw_complain_of_attempt(&run, request.attempt);
 
     if (request.form == FORM_TEXT)
-        return print_text(history, &run,
-                          request.attempt ? &run.attempts[request.attempt - 1]
-                                          : longest_attempt(&run));
+        return print_text(history, &run, request.attempt ? request.attempt : longest_attempt(&run));
     if (request.form == FORM_ENV) {
         print_env(&run.changes);
     } else {

@@ -58,8 +58,8 @@ static size_t noise_at(const char *text, const char *c)
 static char plain_form(const char *text, const char *c)
 {
     bool follows_digit = c > text && isdigit((unsigned char)c[-1]);
-    bool is_spaced_dot = follows_digit && bw_starts_with(c, ". ") && isdigit((unsigned char)c[2]) &&
-                         !strchr(c, ':');
+    bool is_spaced_dot =
+        follows_digit && bw_starts_with(c, ". ") && isdigit((unsigned char)c[2]) && !strchr(c, ':');
     if (is_spaced_dot || (strchr("./", *c) && isalnum((unsigned char)c[1])))
         return '-';
     if (strchr(",. \t\r\n", *c) || (follows_digit && strchr("Tt", *c)))

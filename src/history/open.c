@@ -45,7 +45,7 @@ static int find_file(const struct bw_history *history, enum bw_history_access ac
         return bw_fail(error, -EPERM, "%s belongs to another user, so root does not use it",
                        history->path);
     struct stat status;
-    
+
     if (stat(history->path, &status) < 0) {
         if (errno != ENOENT)
             return bw_fail(error, -errno, "cannot open %s: %s", history->path, strerror(errno));
