@@ -1,10 +1,13 @@
 #include "log_parts.h"
 
+#include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <buildwarden/sys/text.h>
 
@@ -44,4 +47,22 @@ struct bw_log_parts bw_log_parts_list(const char *log_folder, unsigned attempt)
     if (parts.count > 1)
         qsort(parts.items, parts.count, sizeof *parts.items, by_start);
     return parts;
+}
+
+int bw_log_folder_remove(const char *log_folder)
+{
+    DIR *folder = opendir(log_folder);
+    if (!folder)
+        return errno == ENOENT || errno == ENOTDIR ? 0 : -errno;
+    int result = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        bool is_part =
+            isdigit((unsigned char)*name) && bw_same(name + strspn(name, "0123456789."), "log");
+        if (is_part && unlinkat(dirfd(folder), name, 0) < 0)
+            result = -errno;
+    }
+    closedir(folder);
+    rmdir(log_folder);
+    return result;
 }

@@ -23,3 +23,6 @@ char *bw_log_part_path(const char *log_folder, unsigned attempt, uint64_t start)
 
 /* Those that are on disk, in order. */
 struct bw_log_parts bw_log_parts_list(const char *log_folder, unsigned attempt);
+
+/* Removes a run's logs, and their folder unless it holds something else. Returns 0 or -errno. */
+int bw_log_folder_remove(const char *log_folder);

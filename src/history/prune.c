@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <buildwarden/sys/file.h>
 #include <buildwarden/sys/units.h>
 
 #define DEFAULT_CAP_BYTES (512 * BW_MIB)
@@ -29,7 +28,7 @@ static void drop_details(struct bw_history *history, int64_t id)
 {
     const struct bw_value *run = BW_VALUES(BW_INT(id));
     bw_autofree char *folder = bw_log_folder(history->folder, id);
-    int result = history->failure ? 0 : bw_remove_tree(folder);
+    int result = history->failure ? 0 : bw_log_folder_remove(folder);
     if (result < 0)
         bw_db_refuse(history, result, "cannot remove %s: %s", folder, strerror(-result));
     bw_db_run(history, "DELETE FROM _jobs WHERE run_id = ?", run);

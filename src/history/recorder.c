@@ -8,7 +8,6 @@
 
 #include <stdlib.h>
 
-#include <buildwarden/sys/file.h>
 #include <buildwarden/sys/units.h>
 
 #define NEVER UINT64_MAX
@@ -173,7 +172,7 @@ int bw_recorder_start(struct bw_history *history, const struct bw_command *comma
     struct bw_recorder *started = assemble(history, claimed, secrets);
     bw_autofree char *log_folder = bw_log_folder(history->folder, claimed);
     if (*id == 0)
-        bw_remove_tree(log_folder); /* left by a history that has been deleted */
+        bw_log_folder_remove(log_folder); /* left by a history that has been deleted */
     result = bw_log_writer_start(log_folder, secrets, &started->log, error);
     if (result == 0)
         result = bw_worker_start(&started->worker, work, error);
