@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Any, Callable, Iterator
 
 import pytest
 
@@ -63,3 +63,13 @@ def cap(box: Sandbox) -> Iterator[Callable[[int], Limit]]:
             return box.limit
         yield impose
         box.limit = None
+
+
+def pytest_runtest_logreport(report: Any) -> None:
+    """Adds a line of TAP for tests/run.sh to count. Workers report through the main process."""
+    path = os.environ.get("BUILDWARDEN_TAP")
+    if path and "PYTEST_XDIST_WORKER" not in os.environ and (report.when == "call"
+                                                             or not report.passed):
+        verdict = "not ok" if report.failed else "ok # SKIP" if report.skipped else "ok"
+        with open(path, "a") as tap:
+            print(verdict, file=tap)

@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Sourced by the demo, the tests and the benchmarks: installs what is missing, and builds.
+
+source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# The distribution's own tools, ahead of any pyenv or conda.
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+
+install_packages() {
+    local missing=() package as_root=()
+    if ! command -v apt-get >/dev/null; then
+        echo "There is no apt-get here, so these are taken to be installed: $*" >&2
+        return
+    fi
+    for package in "$@"; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+
+    echo "Installing ${missing[*]}" >&2
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_packages() {
+    install_packages gcc libc6-dev meson ninja-build pkg-config libuv1-dev libsqlite3-dev \
+        libcjson-dev libpcre2-dev libsystemd-dev "$@"
+}
+
+# build FOLDER [MESON OPTIONS]: silent unless it fails.
+build() {
+    local folder=$source_dir/$1 again=() log
+    shift
+    [[ ! -f $folder/build.ninja ]] || again=(--reconfigure)
+    log=$(meson setup "${again[@]}" "$folder" "$source_dir" "$@" 2>&1 && ninja -C "$folder" 2>&1) || {
+        echo "$log" >&2
+        return 1
+    }
+}
