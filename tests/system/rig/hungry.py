@@ -1,0 +1,52 @@
+"""Small projects whose files take real compilers much memory and little time."""
+
+from pathlib import Path
+
+from rig.sandbox import Sandbox
+
+# The preprocessor holds a macro's expanded argument in memory, even one that is then thrown away.
+_MACROS = """#define DROP(...)
+#define EXPAND(...) DROP(__VA_ARGS__)
+#define T0 x x x x x x x x x x x x x x x x
+#define T1 T0 T0 T0 T0 T0 T0 T0 T0
+#define T2 T1 T1 T1 T1 T1 T1 T1 T1
+#define T3 T2 T2 T2 T2 T2 T2 T2 T2
+#define T4 T3 T3 T3 T3 T3 T3 T3 T3
+"""
+_MIB_PER_T4 = {"gcc": 4.3, "clang": 6.9}
+
+
+def source(name: str, mib: int, compiler: str = "gcc") -> str:
+    """C that defines `int name(void)`, and takes about `mib` to compile."""
+    weight = "T4 " * round(mib / _MIB_PER_T4[compiler])
+    return f"{_MACROS}EXPAND({weight})\nint {name}(void) {{ return {len(name)}; }}\n"
+
+
+def write_project(box: Sandbox, mib: int, compiler: str = "gcc", files: int = 3,
+                  folder: str = ".", flags: str = "") -> None:
+    """A program `app`, which make, CMake or setup.py can build. It exits 0 if it is whole."""
+    names = [f"part{number}" for number in range(files)]
+    for name in names:
+        box.write(f"{folder}/{name}.c", source(name, mib, compiler))
+    box.write(f"{folder}/main.c", "".join(f"int {name}(void);\n" for name in names)
+              + f"int main(void) {{ return {' + '.join(f'{name}()' for name in names)}"
+              + f" != {sum(map(len, names))}; }}\n")
+    sources = [f"{name}.c" for name in [*names, "main"]]
+    box.write(f"{folder}/Makefile", f"CC = {compiler}\nCFLAGS = {flags}\n"
+              f"app: {' '.join(sources).replace('.c', '.o')}\n\t$(CC) -o $@ $^\n")
+    box.write(f"{folder}/CMakeLists.txt", "cmake_minimum_required(VERSION 3.10)\nproject(app C)\n"
+              f"add_executable(app {' '.join(sources)})\n")
+    box.write(f"{folder}/setup.py", "from setuptools import Extension, setup\n"
+              f"setup(name='app', ext_modules=[Extension(s[:-2], [s]) for s in {sources}])\n")
+
+
+def objects(folder: Path) -> dict[str, bytes]:
+    found = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.o")}
+    assert found
+    return found
+
+
+def remove_products(folder: Path) -> None:
+    for pattern in ("*.o", "*.so", "app"):
+        for path in folder.rglob(pattern):
+            path.unlink()

@@ -1,0 +1,159 @@
+"""Real builds under real limits."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Callable
+
+import pytest
+
+from rig import hungry
+from rig.limit import Limit
+from rig.sandbox import Sandbox, need, wait_for
+
+Cap = Callable[[int], Limit]
+
+# One file fits with room for the build tool and a sanitized supervisor. Two do not.
+FILE_MIB = 200
+LIMIT_MIB = 330
+
+BUILDS = {
+    "make": ["make", "-j3"],
+    "cmake": ["cmake", "--build", "b", "-j", "3"],
+    "setup.py": ["python3", "setup.py", "build_ext", "-j", "3"],
+}
+
+
+@pytest.mark.parametrize("user", ["root", "ordinary"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("tool", BUILDS)
+def test_a_build_that_dies_bare_finishes_in_one_attempt(box: Sandbox, cap: Cap, tool: str,
+                                                        compiler: str, user: str) -> None:
+    need(compiler, "make", "cmake", "ninja")
+    hungry.write_project(box, FILE_MIB, compiler)
+    box.env["CC"] = compiler
+    if user == "ordinary":
+        box.become_ordinary_user()
+    if tool == "cmake":
+        box.ok("cmake", "-B", "b", "-GNinja")
+    build = BUILDS[tool]
+    box.ok(*build)
+    expected = hungry.objects(box.work)
+
+    hungry.remove_products(box.work)
+    limit = cap(LIMIT_MIB)
+    assert box.run(*build).returncode != 0 and limit.oom_kills() > 0
+
+    hungry.remove_products(box.work)
+    limit = cap(LIMIT_MIB)
+    box.ok("buildwarden", "--", *build)
+    assert limit.oom_kills() == 0
+    assert box.show()["attempt_count"] == 1
+    assert hungry.objects(box.work) == expected
+    assert list((box.root / "tmp").iterdir()) == []
+
+    written = {path: path.stat().st_mtime_ns for path in box.work.rglob("*.o")}
+    box.ok(*build)
+    assert {path: path.stat().st_mtime_ns for path in written} == written
+
+
+def test_memory_option_needs_no_cgroup_and_a_second_run_loses_nothing(box: Sandbox) -> None:
+    hungry.write_project(box, FILE_MIB)
+    box.ok("buildwarden", "--memory", "280M", "--", "make", "-j3")
+    first = box.show()["attempts"][0]
+    assert first["holds"] + first["pauses"] + first["evictions"] > 0
+    assert first["peak_memory_bytes"] < 330 << 20
+
+    hungry.remove_products(box.work)
+    box.ok("buildwarden", "--memory", "280M", "--", "make", "-j3")
+    assert box.show()["attempts"][0]["evictions"] == 0
+    box.ok("./app")
+
+
+def test_a_job_larger_than_the_memory_option_runs_alone_with_a_warning(box: Sandbox) -> None:
+    hungry.write_project(box, 2 * FILE_MIB, files=1)
+    result = box.ok("buildwarden", "--memory", "60M", "--", "make", "-j2")
+    assert "part0.c needs more than --memory" in result.stderr
+
+
+def test_a_file_that_cannot_fit_is_named(box: Sandbox, cap: Cap) -> None:
+    hungry.write_project(box, 2 * LIMIT_MIB, files=1, flags="-pipe")
+    cap(LIMIT_MIB)
+    result = box.run("buildwarden", "--", "make")
+    run = box.show()
+    assert result.returncode != 0
+    assert (run["stop_reason"], run["attempt_count"]) == ("does-not-fit", 1)
+    assert "part0.c does not fit" in result.stderr
+    assert not (box.work / "part0.o").exists()
+
+
+@pytest.mark.parametrize("hide", ["env -u LD_PRELOAD", ""], ids=["script", "--no-gate"])
+def test_without_the_gate_the_build_still_finishes(box: Sandbox, cap: Cap, hide: str) -> None:
+    hungry.write_project(box, FILE_MIB, files=4, flags="-pipe")
+    box.write("build.sh", f"#!/bin/sh\nexec {hide} make\n")
+    box.env["MAKEFLAGS"] = "-j4"
+    box.ok("./build.sh")
+    expected = hungry.objects(box.work)
+    hungry.remove_products(box.work)
+
+    cap(FILE_MIB + 70)
+    box.ok("buildwarden", *([] if hide else ["--no-gate"]), "--", "./build.sh")
+    assert hungry.objects(box.work) == expected
+    box.ok("./app")
+
+
+def test_an_empty_object_left_outside_the_gate_is_not_trusted(box: Sandbox) -> None:
+    """The compiler is killed after `as` has started, which then makes an object of nothing."""
+    hungry.write_project(box, FILE_MIB, files=1, flags="-pipe -wrapper ./once")
+    box.write("once", """#!/bin/sh
+case $1 in *cc1) [ -e killed ] || { touch killed; exec python3 -c '
+import os, time
+memory = bytearray(b"x") * (64 << 20)
+time.sleep(2.5)
+os.kill(os.getpid(), 9)'; } ;; esac
+exec "$@"
+""")
+    box.ok("buildwarden", "--no-gate", "--", "make", "-j2", "part0.o")
+    assert box.show()["attempt_count"] == 2
+    assert " T part0" in box.ok("nm", "part0.o").stdout
+
+
+def test_two_builds_share_one_limit_without_a_kill(box: Sandbox, cap: Cap) -> None:
+    folders = ["one", "two"]
+    for folder in folders:
+        hungry.write_project(box, FILE_MIB, folder=folder)
+    limit = cap(LIMIT_MIB + 30)
+    builds = [box.start("buildwarden", "--", "make", "-j3", "-C", folder) for folder in folders]
+    assert [build.wait() for build in builds] == [0, 0]
+    assert limit.oom_kills() == 0
+    runs = json.loads(box.ok("buildwarden", "history", "--json").stdout)
+    assert [run["attempt_count"] for run in runs] == [1, 1]
+
+    def finished(folder: str) -> list[int]:
+        return sorted(path.stat().st_mtime_ns for path in Path(box.work, folder).glob("part*.o"))
+    one, two = map(finished, folders)
+    assert one[0] < two[-1] and two[0] < one[-1], "one build had to wait for all of the other"
+
+
+def test_headroom_follows_a_neighbour(box: Sandbox, cap: Cap) -> None:
+    """The neighbour takes its memory after the run has begun, and gives it back later."""
+    hungry.write_project(box, FILE_MIB, files=1)
+    limit = cap(LIMIT_MIB)
+    build = box.start("buildwarden", "--", "sh", "-c", "touch began; read go; make",
+                      stdin=subprocess.PIPE)
+    wait_for((box.work / "began").exists, "the run to begin")
+    neighbour = box.start("python3", "-c", "m = b'x' * (150 << 20); print(flush=True); input()",
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert neighbour.stdout and build.stdin
+    neighbour.stdout.readline()
+    build.stdin.write(b"\n")
+    build.stdin.close()
+
+    def is_held() -> bool:
+        status = json.loads(box.ok("buildwarden", "status", "--json").stdout)
+        return any(job["state"] == "held" for job in status[0]["jobs"])
+    box.limit = None
+    wait_for(is_held, "the job to give way")
+    neighbour.communicate(b"\n")
+    assert (neighbour.returncode, build.wait(), limit.oom_kills()) == (0, 0, 0)
+    assert box.show()["attempt_count"] == 1
