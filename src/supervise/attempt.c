@@ -1,0 +1,159 @@
+/* One start of the command, from its first byte of output to its cause. */
+#include <buildwarden/remedy.h>
+#include <buildwarden/sys/units.h>
+
+#include "evidence.h"
+#include "supervisor.h"
+
+enum {
+    BLOCKED_TICK_MS = 200,
+    /* Something may hold the output after the command has exited: a late `tee`, or a daemon. */
+    LINGER_MS = 250,
+};
+
+struct attempt {
+    struct bw_supervisor *supervisor;
+    struct bw_listener output_listener;
+    struct bw_reader *reader;
+    bool cause_is_announced;
+};
+
+static void announce_certain_cause(struct attempt *attempt)
+{
+    const struct bw_supervisor *supervisor = attempt->supervisor;
+    if (attempt->cause_is_announced || supervisor->child.state != BW_CHILD_RUNNING)
+        return;
+    const struct bw_cause *cause = bw_reader_certain_cause(attempt->reader);
+    if (!cause)
+        return;
+    attempt->cause_is_announced = true;
+    bw_publish_notice(supervisor->assignment->listener, BW_NOTICE_PROGRESS,
+                      "this attempt is going to fail: %s", cause->summary);
+}
+
+static void on_relayed(struct bw_listener *output_listener, const struct bw_event *event)
+{
+    struct attempt *attempt = BW_OWNER(output_listener, struct attempt, output_listener);
+    struct bw_listener *listener = attempt->supervisor->assignment->listener;
+    listener->notify(listener, event);
+    if (event->type != BW_EVENT_OUTPUT)
+        return;
+
+    bw_governor_saw_output(attempt->supervisor->governor);
+    bw_reader_feed(attempt->reader, &event->output);
+    struct bw_event progress = {.type = BW_EVENT_PROGRESS};
+    if (bw_reader_take_progress(attempt->reader, &progress.progress))
+        bw_publish(listener, progress);
+    announce_certain_cause(attempt);
+}
+
+static int start_build(struct attempt *attempt, const struct bw_command *command)
+{
+    struct bw_supervisor *supervisor = attempt->supervisor;
+    struct bw_child_streams streams;
+    int result = bw_relay_connect(&supervisor->relay, &attempt->output_listener, &streams);
+    if (result == 0)
+        result = bw_child_start(&supervisor->child, &supervisor->loop, command, streams);
+    bw_child_streams_release(&streams);
+    return result;
+}
+
+/* A build that waits for a slow reader has not stalled. */
+static void await_command(struct bw_supervisor *supervisor)
+{
+    while (supervisor->child.state == BW_CHILD_RUNNING) {
+        bool blocked = bw_relay_is_blocked(&supervisor->relay);
+        if (blocked)
+            bw_governor_saw_output(supervisor->governor);
+        bw_supervisor_turn(supervisor, blocked ? BLOCKED_TICK_MS : UINT32_MAX);
+    }
+}
+
+static void await_leftovers(struct bw_supervisor *supervisor)
+{
+    while (supervisor->child.state != BW_CHILD_GONE)
+        bw_supervisor_turn(supervisor, UINT32_MAX);
+
+    uint64_t deadline_ms = bw_monotonic_ms() + LINGER_MS;
+    while (bw_relay_is_connected(&supervisor->relay) && bw_monotonic_ms() < deadline_ms)
+        bw_supervisor_turn(supervisor, bw_less(deadline_ms, bw_monotonic_ms()));
+}
+
+static struct bw_findings follow_build(struct bw_supervisor *supervisor, struct bw_attempt *record)
+{
+    bw_governor_begin(supervisor->governor, supervisor->child.guardian);
+    await_command(supervisor);
+    bw_governor_stand_down(supervisor->governor);
+    await_leftovers(supervisor);
+    bw_relay_disconnect(&supervisor->relay);
+
+    struct bw_findings findings = bw_governor_end(supervisor->governor);
+    record->exit = bw_child_reap(&supervisor->child);
+    if (!bw_exit_is_success(record->exit))
+        bw_governor_discard_suspects(supervisor->governor);
+    record->counters = findings.counters;
+    return findings;
+}
+
+/* Where the governor has a cause the log may hold none, and none must be read into it. */
+static struct bw_cause *diagnose(struct attempt *attempt, struct bw_findings *findings)
+{
+    enum bw_outcome outcome = findings->cause ? BW_OUTCOME_UNKNOWN : BW_OUTCOME_FAILED;
+    return bw_weigh_evidence(bw_reader_finish(attempt->reader, outcome), findings);
+}
+
+static enum bw_verdict run_command(struct attempt *attempt, const struct bw_command *command,
+                                   struct bw_attempt *record)
+{
+    struct bw_supervisor *supervisor = attempt->supervisor;
+    struct bw_start_failure failure = {BW_START_PREPARE, -start_build(attempt, command)};
+    bw_supervisor_publish_run(supervisor, BW_EVENT_ATTEMPT_STARTED);
+
+    struct bw_findings findings = {0};
+    if (failure.error == 0) {
+        findings = follow_build(supervisor, record);
+        failure = supervisor->child.failure;
+    } else {
+        bw_relay_disconnect(&supervisor->relay);
+    }
+    /* Ctrl-C reached the build when it reached us, but its exit may have been heard first. */
+    bw_signals_deliver(&supervisor->signals);
+
+    if (failure.error != 0) {
+        record->exit = (struct bw_exit){.known = true, .code = bw_start_failure_status(failure)};
+        record->cause = bw_start_failure_cause(failure, command);
+    } else if (!bw_exit_is_success(record->exit) && supervisor->stop_signal == 0) {
+        record->cause = diagnose(attempt, &findings);
+    }
+    bw_cause_free(findings.cause);
+    return findings.verdict;
+}
+
+enum bw_verdict bw_attempt_make(struct bw_supervisor *supervisor)
+{
+    const struct bw_assignment *assignment = supervisor->assignment;
+    struct bw_run *run = supervisor->run;
+    uint64_t start_ms = bw_monotonic_ms();
+    /* Not BW_APPEND: the attempts of a run that was taken up were allocated elsewhere. */
+    run->attempts = bw_resize(run->attempts, ++run->attempt_count, sizeof *run->attempts);
+    struct bw_attempt *record = &run->attempts[run->attempt_count - 1];
+    *record = (struct bw_attempt){
+        .number = (unsigned)run->attempt_count,
+        .started_at_ms = bw_epoch_ms(),
+    };
+
+    bw_autocommand struct bw_command command =
+        bw_remedy_command(assignment->command, assignment->options, &run->changes);
+    bw_governor_prepare(supervisor->governor, &command);
+    bw_remedy_raise_limits(&run->changes);
+
+    struct attempt attempt = {
+        .supervisor = supervisor,
+        .output_listener = {on_relayed},
+        .reader = bw_reader_new(assignment->rules),
+    };
+    enum bw_verdict verdict = run_command(&attempt, &command, record);
+    bw_reader_free(attempt.reader);
+    record->duration_ms = bw_monotonic_ms() - start_ms;
+    return verdict;
+}

@@ -1,0 +1,82 @@
+#include "child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <buildwarden/sys/file.h>
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct bw_child *child = BW_OWNER(handle, struct bw_child, poll);
+    bw_close(&child->reports);
+    child->state = BW_CHILD_GONE;
+}
+
+static void on_report(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    struct bw_child *child = BW_OWNER(poll, struct bw_child, poll);
+    struct bw_report report;
+    ssize_t size = read(child->reports, &report, sizeof report);
+    if (size < 0 && errno == EAGAIN)
+        return;
+
+    if (size != sizeof report) {
+        uv_close((uv_handle_t *)poll, on_closed);
+    } else if (report.type == BW_REPORT_CANNOT_START) {
+        child->failure = report.failure;
+    } else {
+        child->exit = report.exit;
+        child->state = BW_CHILD_EXITED;
+    }
+}
+
+static void close_pipe(int (*ends)[2])
+{
+    bw_close(&(*ends)[0]);
+    bw_close(&(*ends)[1]);
+}
+
+int bw_child_start(struct bw_child *child, uv_loop_t *loop, const struct bw_command *command,
+                   struct bw_child_streams streams)
+{
+    BW_CLEANUP(close_pipe) int orders[2] = {-1, -1};
+    BW_CLEANUP(close_pipe) int reports[2] = {-1, -1};
+    if (pipe2(orders, O_CLOEXEC) < 0 || pipe2(reports, O_CLOEXEC) < 0)
+        return -errno;
+    pid_t guardian = bw_fork_deaf();
+    if (guardian < 0)
+        return -errno;
+    if (guardian == 0)
+        bw_guard(command, streams, orders[0], reports[1]);
+
+    *child = (struct bw_child){
+        .state = BW_CHILD_RUNNING,
+        .guardian = guardian,
+        .orders = orders[1],
+        .reports = reports[0],
+    };
+    orders[1] = reports[0] = -1;
+    uv_poll_init(loop, &child->poll, child->reports);
+    uv_poll_start(&child->poll, UV_READABLE, on_report);
+    return 0;
+}
+
+void bw_child_order(struct bw_child *child, struct bw_order order)
+{
+    /* Where this fails the guardian has gone, which the end of its reports tells as well. */
+    if (child->state == BW_CHILD_RUNNING)
+        bw_write_all(child->orders, (const char *)&order, sizeof order);
+}
+
+struct bw_exit bw_child_reap(struct bw_child *child)
+{
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(child->guardian, &status, 0));
+    bw_close(&child->orders);
+    child->state = BW_CHILD_NONE;
+    /* Without a report the guardian was killed, and took the build with it. */
+    return child->exit.known ? child->exit : bw_exit_from_wait_status(status);
+}

@@ -1,0 +1,29 @@
+/* The supervisor's side of one guardian and the build beneath it. */
+#pragma once
+
+#include "guardian.h"
+
+enum bw_child_state {
+    BW_CHILD_NONE,
+    BW_CHILD_RUNNING,
+    BW_CHILD_EXITED, /* the command has; the guardian is ending what it left */
+    BW_CHILD_GONE,   /* the guardian has too */
+};
+
+struct bw_child {
+    uv_poll_t poll;
+    enum bw_child_state state;
+    pid_t guardian;
+    int orders, reports;
+    struct bw_start_failure failure;
+    struct bw_exit exit;
+};
+
+int bw_child_start(struct bw_child *child, uv_loop_t *loop, const struct bw_command *command,
+                   struct bw_child_streams streams);
+
+/* Does nothing unless the child is running. */
+void bw_child_order(struct bw_child *child, struct bw_order order);
+
+/* For a child that is gone. Until then the guardian's pid cannot be reused. */
+struct bw_exit bw_child_reap(struct bw_child *child);

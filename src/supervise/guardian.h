@@ -1,0 +1,45 @@
+/*
+ * The guardian is the build's parent and subreaper, forked for each attempt. It takes orders from
+ * one pipe and writes reports to another. When the orders end the supervisor has died, and it ends
+ * the build. When the reports end, the attempt is over.
+ *
+ * The build stays in the supervisor's session and process group, with its stdin and controlling
+ * terminal, so the keyboard, job control and /dev/tty reach it as they would the bare command.
+ */
+#pragma once
+
+#include "signals.h"
+#include "start.h"
+
+/* Where the build's output goes. A stream of -1 is left as it is. */
+struct bw_child_streams {
+    int out, err;
+};
+
+enum bw_order_type {
+    BW_ORDER_FORWARD,
+    BW_ORDER_END_BUILD,
+};
+
+struct bw_order {
+    enum bw_order_type type;
+    struct bw_signal signal; /* to forward */
+};
+
+enum bw_report_type {
+    BW_REPORT_CANNOT_START,
+    BW_REPORT_EXITED, /* the command itself; what it left may still have to be ended */
+};
+
+struct bw_report {
+    enum bw_report_type type;
+    struct bw_start_failure failure;
+    struct bw_exit exit;
+};
+
+/* Call it in the child of bw_fork_deaf(). */
+_Noreturn void bw_guard(const struct bw_command *command, struct bw_child_streams streams,
+                        int orders, int reports);
+
+struct bw_exit bw_exit_from_wait_status(int status);
+bool bw_exit_is_success(struct bw_exit exit);

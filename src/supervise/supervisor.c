@@ -1,0 +1,146 @@
+#include "supervisor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <buildwarden/sys/process.h>
+#include <buildwarden/sys/units.h>
+
+enum {
+    /* timeout(1) and systemd send one request as two signals, to the process and to its group. */
+    SAME_REQUEST_MS = 1000,
+    FLUSH_AFTER_SIGNAL_MS = 1000,
+};
+
+static void on_timer(uv_timer_t *timer)
+{
+    /* A timer that is due at once runs before the loop sleeps, which it then must not. */
+    uv_stop(timer->loop);
+}
+
+void bw_supervisor_turn(struct bw_supervisor *supervisor, uint64_t limit_ms)
+{
+    uv_update_time(&supervisor->loop);
+    uv_timer_start(&supervisor->timer, on_timer, limit_ms, 0);
+    uv_run(&supervisor->loop, UV_RUN_ONCE);
+    uv_timer_stop(&supervisor->timer);
+}
+
+void bw_supervisor_end_build(struct bw_supervisor *supervisor)
+{
+    bw_governor_stand_down(supervisor->governor);
+    bw_child_order(&supervisor->child, (struct bw_order){.type = BW_ORDER_END_BUILD});
+}
+
+void bw_supervisor_publish_run(struct bw_supervisor *supervisor, enum bw_event_type type)
+{
+    bw_publish(supervisor->assignment->listener,
+               (struct bw_event){.type = type, .run = supervisor->run});
+}
+
+static void forward(struct bw_supervisor *supervisor, struct bw_signal signal)
+{
+    bw_child_order(&supervisor->child, (struct bw_order){BW_ORDER_FORWARD, signal});
+}
+
+/* The build decides what the signal means. If it then fails, it is not started again. */
+static void stop(struct bw_supervisor *supervisor, struct bw_signal signal)
+{
+    uint64_t now_ms = bw_monotonic_ms();
+    if (supervisor->stop_signal == 0) {
+        supervisor->stop_signal = signal.number;
+        supervisor->stop_signal_at_ms = now_ms;
+    }
+    if (supervisor->child.state != BW_CHILD_RUNNING)
+        return;
+
+    if (signal.number == SIGTERM && now_ms - supervisor->stop_signal_at_ms >= SAME_REQUEST_MS) {
+        bw_supervisor_end_build(supervisor);
+    } else {
+        bw_governor_stand_down(supervisor->governor);
+        forward(supervisor, signal);
+    }
+}
+
+/* The build heard of the new size when we did, and may have asked before its terminal had it. */
+static void resize(struct bw_supervisor *supervisor)
+{
+    if (bw_relay_resize(&supervisor->relay) && supervisor->child.state == BW_CHILD_RUNNING)
+        bw_signal_descendants(supervisor->child.guardian, SIGWINCH);
+}
+
+static void on_signal(struct bw_signals *signals, struct bw_signal signal)
+{
+    struct bw_supervisor *supervisor = BW_OWNER(signals, struct bw_supervisor, signals);
+    switch (signal.number) {
+    case SIGCONT:
+        /* Time spent stopped is no stall, and a stopped job is not told of a resize. */
+        if (supervisor->child.state == BW_CHILD_RUNNING)
+            bw_governor_saw_output(supervisor->governor);
+        resize(supervisor);
+        break;
+    case SIGWINCH:
+        resize(supervisor);
+        break;
+    case SIGUSR1:
+    case SIGUSR2:
+        forward(supervisor, signal);
+        break;
+    default:
+        stop(supervisor, signal);
+    }
+}
+
+static void close_loop_and_free(struct bw_supervisor *supervisor)
+{
+    uv_close((uv_handle_t *)&supervisor->timer, NULL);
+    uv_run(&supervisor->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&supervisor->loop);
+    free(supervisor);
+}
+
+static int take_over_process(struct bw_supervisor *supervisor)
+{
+    supervisor->signals.received = on_signal;
+    int result = bw_relay_open(&supervisor->relay, &supervisor->loop);
+    if (result == 0)
+        result = bw_signals_open(&supervisor->signals, &supervisor->loop);
+    if (result < 0)
+        bw_relay_close(&supervisor->relay, 0);
+    return result;
+}
+
+int bw_supervisor_new(struct bw_supervisor **made, struct bw_error *error)
+{
+    bw_reserve_standard_streams();
+    struct bw_supervisor *supervisor = BW_NEW(struct bw_supervisor);
+    int result = uv_loop_init(&supervisor->loop);
+    if (result < 0) {
+        free(supervisor);
+        return bw_fail(error, result, "cannot make an event loop: %s", strerror(-result));
+    }
+    uv_timer_init(&supervisor->loop, &supervisor->timer);
+
+    result = take_over_process(supervisor);
+    if (result < 0) {
+        close_loop_and_free(supervisor);
+        return bw_fail(error, result, "cannot set up the supervisor: %s", strerror(-result));
+    }
+    *made = supervisor;
+    return 0;
+}
+
+void bw_supervisor_say(struct bw_supervisor *supervisor, const char *lines)
+{
+    bw_relay_say(&supervisor->relay, lines);
+}
+
+void bw_supervisor_free(struct bw_supervisor *supervisor)
+{
+    /* From here a signal kills us, as it would a bare command that is blocked on its output. */
+    bw_signals_deliver(&supervisor->signals);
+    bw_signals_close(&supervisor->signals);
+    bw_relay_close(&supervisor->relay,
+                   supervisor->stop_signal ? FLUSH_AFTER_SIGNAL_MS : UINT64_MAX);
+    close_loop_and_free(supervisor);
+}
