@@ -25,10 +25,11 @@ struct bw_launch {
     const struct bw_options *options;
     const struct bw_changes *earned; /* fixes to start with, or null */
     int64_t run_id; /* a queued or interrupted run to take up where it left off, or 0 */
+    bool (*will_resume)(int64_t run_id); /* as in struct bw_assignment */
 };
 
-/* Supervises the command and ends as it did; see bw_exit_like(). SIGTERM cancels the run. */
-int bw_launch(const struct bw_launch *launch);
+/* Supervises the command, and returns how it ended. */
+struct bw_exit bw_launch(const struct bw_launch *launch);
 
 /* Dies of the same signal, if it was one, and otherwise returns the status for main(). */
 int bw_exit_like(struct bw_exit exit);

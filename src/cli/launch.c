@@ -1,0 +1,217 @@
+/* Connects a supervisor to the terminal and the history, for one run. */
+#include "launch.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <buildwarden/doctor.h>
+#include <buildwarden/history.h>
+#include <buildwarden/sys/text.h>
+
+#include "cli.h"
+#include "on_finish.h"
+#include "terminal.h"
+
+#define MOST_LESSONS 4000
+
+static const struct bw_exit own_error = {.known = true, .code = BW_EXIT_OWN_ERROR};
+
+struct session {
+    const struct bw_launch *launch;
+    struct bw_supervisor *supervisor;
+    struct bw_rules *rules;
+    struct bw_lessons lessons;
+    struct bw_run run;
+
+    struct bw_listener listener; /* for both of these */
+    struct bw_terminal terminal;
+    struct bw_history *history;   /* null where it cannot be used */
+    struct bw_recorder *recorder; /* likewise */
+};
+
+static void on_event(struct bw_listener *listener, const struct bw_event *event)
+{
+    struct session *session = BW_OWNER(listener, struct session, listener);
+    session->terminal.listener.notify(&session->terminal.listener, event);
+    if (session->recorder) {
+        struct bw_listener *recorder = bw_recorder_listener(session->recorder);
+        recorder->notify(recorder, event);
+    }
+}
+
+static void warn(struct session *session, const char *what, const char *why)
+{
+    bw_publish_notice(&session->terminal.listener, BW_NOTICE_WARNING, "%s%s", what, why);
+}
+
+static void warn_of_doom(struct session *session)
+{
+    const struct bw_command *command = session->launch->command;
+    const char *program = bw_base_name(command->argv.items[0]);
+    if ((bw_same(program, "sudo") || bw_same(program, "doas")) && geteuid() != 0)
+        bw_publish_notice(&session->listener, BW_NOTICE_WARNING,
+                          "a build beneath %s can be diagnosed but not governed; use `%s "
+                          "buildwarden -- ...` instead",
+                          program, program);
+
+    bw_autostrings struct bw_strings warnings = bw_doctor_warnings("", command);
+    for (size_t i = 0; i < warnings.count; i++)
+        bw_publish_notice(&session->listener, BW_NOTICE_WARNING, "%s", warnings.items[i]);
+}
+
+/* What a passing fault needed, or what the user has adopted since, is worth no hint. */
+static bool is_lacking(const struct bw_changes *changes, const struct bw_command *command)
+{
+    for (size_t i = 0; i < changes->env_count; i++)
+        if (!bw_same(changes->env[i].value, bw_env_get(&command->env, changes->env[i].name)))
+            return true;
+    const enum bw_action_type lasting[] = {BW_ACTION_LOWER_JOBS, BW_ACTION_ADD_FLAG,
+                                           BW_ACTION_RAISE_LIMIT, BW_ACTION_MOVE_TMPDIR};
+    for (size_t i = 0; i < BW_COUNT(lasting); i++)
+        if (bw_changes_find(changes, lasting[i]))
+            return true;
+    return false;
+}
+
+static void hint_at_earlier_fixes(struct session *session)
+{
+    const struct bw_launch *launch = session->launch;
+    bw_autorun struct bw_run previous = {0};
+    if (launch->earned ||
+        bw_history_previous_run(session->history, launch->command, &previous) < 0 ||
+        !is_lacking(&previous.changes, launch->command))
+        return;
+    bw_autofree char *changes = bw_changes_describe(&previous.changes);
+    bw_publish_notice(&session->terminal.listener, BW_NOTICE_PROGRESS,
+                      "last time this command needed %s; `buildwarden rerun %" PRId64
+                      "` starts with that",
+                      changes, previous.id);
+}
+
+static int open_history(struct session *session, struct bw_error *error)
+{
+    const struct bw_launch *launch = session->launch;
+    int result = bw_history_open(BW_HISTORY_RECORD, &session->history, error);
+    if (result == 0 && launch->run_id != 0)
+        result = bw_history_run(session->history, launch->run_id, &session->run, error);
+    if (result < 0)
+        return result;
+
+    if (!launch->options->fresh) {
+        session->lessons = bw_history_lessons(session->history, MOST_LESSONS);
+        hint_at_earlier_fixes(session);
+    }
+    return bw_recorder_start(session->history, launch->command, &session->run.id,
+                             &session->recorder, error);
+}
+
+static void close_history(struct session *session)
+{
+    struct bw_error error;
+    if (session->recorder && bw_recorder_finish(BW_TAKE(session->recorder), &error) < 0)
+        warn(session, "this run's record is incomplete: ", error.text);
+    if (session->history)
+        bw_history_close(BW_TAKE(session->history));
+}
+
+static void supervise(struct session *session)
+{
+    const struct bw_launch *launch = session->launch;
+    struct bw_run *run = &session->run;
+    if (!run->cwd) {
+        run->argv = bw_strings_from(launch->command->argv.items);
+        run->cwd = bw_copy(launch->command->cwd);
+    }
+    if (launch->earned)
+        bw_changes_merge(&run->changes, launch->earned);
+
+    warn_of_doom(session);
+    const struct bw_assignment assignment = {
+        .command = launch->command,
+        .options = launch->options,
+        .rules = session->rules,
+        .lessons = &session->lessons,
+        .listener = &session->listener,
+        .will_resume = launch->will_resume,
+    };
+    bw_supervisor_run(session->supervisor, &assignment, run);
+}
+
+/* A new run goes ahead without a history. One that is taken up must be ours to run, and only ours.
+ */
+static int record_and_supervise(struct session *session, struct bw_error *error)
+{
+    const struct bw_launch *launch = session->launch;
+    int result = bw_supervisor_new(&session->supervisor, error);
+    if (result < 0)
+        return result;
+    session->terminal = bw_terminal_for(session->supervisor, launch->options);
+
+    result = open_history(session, error);
+    if (result < 0 && launch->run_id == 0) {
+        warn(session, "this run is not recorded: ", error->text);
+        result = 0;
+    }
+    if (result == 0)
+        supervise(session);
+    close_history(session);
+    bw_supervisor_free(session->supervisor);
+    return result;
+}
+
+static void conclude(const struct bw_launch *launch, const struct bw_run *run)
+{
+    bool is_unfinished =
+        run->status == BW_STATUS_INTERRUPTED && launch->will_resume && launch->will_resume(run->id);
+    if (launch->options->on_finish && !is_unfinished)
+        bw_run_on_finish(launch->options->on_finish, run);
+    if (run->status == BW_STATUS_SUCCEEDED)
+        bw_print_features_lost(run);
+}
+
+struct bw_exit bw_launch(const struct bw_launch *launch)
+{
+    struct bw_error error;
+    if (launch->run_id == 0 && !launch->earned && bw_is_supervised()) {
+        int status = bw_become(launch->command, &error);
+        return (struct bw_exit){.known = true, .code = bw_complain(status, "%s", error.text)};
+    }
+
+    struct session session = {.launch = launch, .listener = {on_event}};
+    int result = bw_rules_load(&launch->options->rule_files, &session.rules, &error);
+    if (result == 0) {
+        result = record_and_supervise(&session, &error);
+        bw_rules_free(session.rules);
+    }
+    if (result == 0)
+        conclude(launch, &session.run);
+    else
+        bw_say("%s", error.text);
+
+    struct bw_exit exit = result == 0 ? session.run.exit : own_error;
+    free(session.lessons.items);
+    bw_run_clear(&session.run);
+    return exit;
+}
+
+int bw_exit_like(struct bw_exit exit)
+{
+    if (!exit.known)
+        return BW_EXIT_OWN_ERROR;
+    if (exit.signal == 0)
+        return exit.code;
+
+    /* A core of ours would only be mistaken for the build's, or overwrite it. */
+    prctl(PR_SET_DUMPABLE, 0);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, exit.signal);
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    signal(exit.signal, SIG_DFL);
+    raise(exit.signal);
+    return 128 + exit.signal; /* as a container's first process, which such a signal cannot kill */
+}

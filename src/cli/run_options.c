@@ -1,0 +1,191 @@
+#include "run_options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include <buildwarden/sys/memory.h>
+#include <buildwarden/sys/text.h>
+#include <buildwarden/sys/units.h>
+
+#include "cli.h"
+#include "launch.h"
+
+enum {
+    MOST_JOBS = 4096,
+    MOST_ATTEMPTS = 100,
+    LONG_OPTION = 256, /* past every letter */
+};
+
+static int parse_size(const char *value, uint64_t *bytes, struct bw_error *error)
+{
+    struct bw_memory memory = {0};
+    if (bw_ends_with(value, "%"))
+        bw_memory_read("", &memory);
+    int result = bw_parse_size(value, memory.limit_bytes, bytes);
+    if (result == -ERANGE)
+        return bw_fail(error, result, "'%s' is too large", value);
+    if (result < 0)
+        return bw_fail(error, result, "'%s' is not a size, such as 3G, 512M or 75%%", value);
+    if (*bytes > 0 && *bytes < BW_MIB)
+        return bw_fail(error, -ERANGE, "'%s' is less than 1M; a size without a unit is in bytes",
+                       value);
+    return 0;
+}
+
+static int parse_count(const char *value, unsigned most, unsigned *count, struct bw_error *error)
+{
+    uint64_t number;
+    if (bw_parse_count(value, most, &number) < 0 || number == 0)
+        return bw_fail(error, -EINVAL, "'%s' is not a whole number from 1 to %u", value, most);
+    *count = (unsigned)number;
+    return 0;
+}
+
+static int parse_memory(const char *value, struct bw_options *options, struct bw_error *error)
+{
+    int result = parse_size(value, &options->memory_bytes, error);
+    if (result == 0 && options->memory_bytes == 0)
+        return bw_fail(error, -ERANGE, "no build fits in '%s'", value);
+    return result;
+}
+
+static int parse_reserve(const char *value, struct bw_options *options, struct bw_error *error)
+{
+    options->has_reserve = true;
+    return parse_size(value, &options->reserve_bytes, error);
+}
+
+static int parse_jobs(const char *value, struct bw_options *options, struct bw_error *error)
+{
+    return parse_count(value, MOST_JOBS, &options->jobs, error);
+}
+
+static int parse_attempts(const char *value, struct bw_options *options, struct bw_error *error)
+{
+    return parse_count(value, MOST_ATTEMPTS, &options->max_attempts, error);
+}
+
+static int parse_swap(const char *value, struct bw_options *options, struct bw_error *error)
+{
+    if (strcasecmp(value, "auto") == 0) {
+        options->swap = BW_SWAP_AUTO;
+        return 0;
+    }
+    options->swap_cap_bytes = 0;
+    int result =
+        strcasecmp(value, "off") == 0 ? 0 : parse_size(value, &options->swap_cap_bytes, error);
+    if (result == -EINVAL)
+        return bw_fail(error, result, "'%s' is not auto, off or a size, such as 8G", value);
+    options->swap = options->swap_cap_bytes > 0 ? BW_SWAP_CAPPED : BW_SWAP_OFF;
+    return result;
+}
+
+static int parse_stall(const char *value, struct bw_options *options, struct bw_error *error)
+{
+    options->stall_ms = 0;
+    if (strcasecmp(value, "off") != 0 && bw_parse_duration(value, &options->stall_ms) < 0)
+        return bw_fail(error, -EINVAL, "'%s' is not off or a duration, such as 90s, 30m or 2h",
+                       value);
+    return 0;
+}
+
+static int parse_rules(const char *value, struct bw_options *options, struct bw_error *error)
+{
+    if (!*value)
+        return bw_fail(error, -EINVAL, "the file's name is empty");
+    bw_strings_add(&options->rule_files, value);
+    return 0;
+}
+
+/* An empty command switches off the one that the configuration gave. */
+static int parse_on_finish(const char *value, struct bw_options *options, struct bw_error *error)
+{
+    (void)error;
+    free(options->on_finish);
+    options->on_finish = *value ? bw_copy(value) : NULL;
+    return 0;
+}
+
+#define FLAG(member) .flag_offset = offsetof(struct bw_options, member)
+
+static const struct bw_run_option run_options[] = {
+    {"memory", .parse = parse_memory},  {"reserve", .parse = parse_reserve},
+    {"jobs", 'j', .parse = parse_jobs}, {"max-attempts", .parse = parse_attempts},
+    {"swap", .parse = parse_swap},      {"stall", .parse = parse_stall},
+    {"rules", .parse = parse_rules},    {"on-finish", .parse = parse_on_finish},
+    {"no-fixes", FLAG(no_fixes)},       {"keep-features", FLAG(keep_features)},
+    {"no-gate", FLAG(no_gate)},         {"fresh", FLAG(fresh)},
+    {"no-resume", FLAG(no_resume)},     {"quiet", 'q', FLAG(quiet)},
+};
+
+const struct bw_run_option *bw_run_option_named(const char *name)
+{
+    for (size_t i = 0; i < BW_COUNT(run_options); i++)
+        if (bw_same(run_options[i].name, name))
+            return &run_options[i];
+    return NULL;
+}
+
+void bw_run_option_set_flag(const struct bw_run_option *option, struct bw_options *options,
+                            bool value)
+{
+    *(bool *)((char *)options + option->flag_offset) = value;
+}
+
+static int getopt_code(size_t index)
+{
+    return run_options[index].letter ? run_options[index].letter : LONG_OPTION + (int)index;
+}
+
+static bool take_option(int code, char *const *argv, struct bw_options *options)
+{
+    size_t index = 0;
+    while (index < BW_COUNT(run_options) && getopt_code(index) != code)
+        index++;
+    if (index == BW_COUNT(run_options))
+        return bw_complain_of_option(false, code, argv);
+
+    const struct bw_run_option *option = &run_options[index];
+    struct bw_error error;
+    if (!option->parse)
+        bw_run_option_set_flag(option, options, true);
+    else if (option->parse(optarg, options, &error) < 0)
+        return bw_complain(false, "--%s: %s", option->name, error.text);
+    return true;
+}
+
+bool bw_take_run_options(int argc, char **argv, enum bw_operands operands,
+                         struct bw_options *options)
+{
+    *options = bw_options_default();
+    struct bw_error error;
+    if (bw_read_configuration(options, &error) < 0)
+        return bw_complain(false, "%s", error.text);
+
+    struct option known[BW_COUNT(run_options) + 1] = {0};
+    for (size_t i = 0; i < BW_COUNT(run_options); i++)
+        known[i] = (struct option){
+            .name = run_options[i].name,
+            .has_arg = run_options[i].parse ? required_argument : no_argument,
+            .val = getopt_code(i),
+        };
+
+    const char *letters = operands == BW_OPERANDS_COMMAND ? "+:j:q" : ":j:q";
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, letters, known, NULL)) != -1;)
+        if (!take_option(code, argv, options))
+            return false;
+    return true;
+}
+
+bool bw_take_command(int argc, char **argv, struct bw_command *command)
+{
+    if (optind >= argc)
+        return bw_complain(false, "no command; give one after `--`, as in `buildwarden -- make`");
+    struct bw_error error;
+    if (bw_command_here(argv + optind, command, &error) < 0)
+        return bw_complain(false, "%s", error.text);
+    return true;
+}
