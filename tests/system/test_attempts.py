@@ -1,0 +1,136 @@
+"""What follows a failure, and what the user is told of it."""
+
+import json
+import signal
+import time
+from subprocess import DEVNULL, PIPE
+
+from rig.processes import living
+from rig.sandbox import SOURCE, Result, Sandbox, need
+from rig.scripted import RULES_OPTION, script_failures, starts
+
+
+def build(box: Sandbox, *options: str) -> Result:
+    return box.run("buildwarden", RULES_OPTION, *options, "--", "./build")
+
+
+def test_fixes_add_up_and_each_is_explained(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode", "lacks-widgets")
+    result = build(box)
+    assert (result.returncode, result.stdout) == (0, "fault: wrong-mode\nfault: lacks-widgets\n")
+    assert starts(box) == ["widgets= mode=", "widgets= mode=plain", "widgets=0 mode=plain"]
+
+    lines = result.stderr.splitlines()
+    assert all(line.startswith("buildwarden:") for line in lines)
+    for told in ("call wrong-mode", "> fault: wrong-mode", "remedy: MODE=plain", "keep:"):
+        assert told in result.stderr
+    assert "WITHOUT widgets" in lines[-1]
+
+    run = box.show()
+    assert run["changes"]["env"] == {"MODE": "plain", "USE_WIDGETS": "0"}
+    assert [attempt["exit_code"] for attempt in run["attempts"]] == [3, 3, 0]
+
+
+def test_a_lost_feature_is_said_last_even_under_quiet(box: Sandbox) -> None:
+    script_failures(box, "lacks-widgets")
+    hook, last = build(box, "-q", "--on-finish", "echo hook >&2").stderr.splitlines()
+    assert hook == "hook"
+    assert "WITHOUT widgets" in last
+
+
+def test_a_failed_run_ends_with_cause_what_was_tried_and_what_to_do(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode", "beyond-repair")
+    result = build(box, "--quiet")
+    assert result.returncode == 3
+    told = ["2 attempts", "call beyond-repair", "> fault: beyond-repair", "MODE=plain",
+            "Install a newer toolchain", "buildwarden show 1"]
+    assert [text in line for text, line in zip(told, result.stderr.splitlines())] == [True] * 6
+    assert box.show()["stop_reason"] == "no-remedy"
+
+
+def test_a_remedy_past_max_attempts_is_named_and_not_applied(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode", "lacks-widgets")
+    result = build(box, "--max-attempts", "2")
+    assert (result.returncode, len(starts(box))) == (3, 2)
+    assert "USE_WIDGETS=0 (--max-attempts is 2)" in result.stderr
+    run = box.show()
+    assert (run["stop_reason"], run["changes"]["env"]) == ("attempts-exhausted", {"MODE": "plain"})
+
+
+def test_a_source_error_takes_one_attempt(box: Sandbox) -> None:
+    need("gcc")
+    box.write("main.c", 'int main(void) { puts("Killed: out of memory") }\n')
+    result = box.run("buildwarden", "--", "gcc", "-w", "-c", "main.c")
+    [attempt] = box.show()["attempts"]
+    assert (result.returncode, attempt["cause"]["kind"]) == (1, "source-error")
+
+
+def test_a_passing_fault_is_waited_out_with_back_off(box: Sandbox) -> None:
+    script_failures(box, "hiccup", "hiccup")
+    began = time.monotonic()
+    assert build(box).returncode == 0
+    waits = [attempt["remedy"]["actions"][0]["seconds"] for attempt in box.show()["attempts"][:2]]
+    assert waits[0] < waits[1]
+    assert time.monotonic() - began >= sum(waits)
+
+
+def test_a_wait_gives_way_to_a_signal(box: Sandbox) -> None:
+    script_failures(box, "outage")
+    with box.start("buildwarden", RULES_OPTION, "--", "./build", stdout=DEVNULL,
+                   stderr=PIPE) as waiting:
+        assert waiting.stderr and any(b"remedy:" in line for line in waiting.stderr)
+        waiting.terminate()
+        assert waiting.wait(60) == -signal.SIGTERM
+    assert (box.show()["status"], len(starts(box))) == ("cancelled", 1)
+
+
+def test_nothing_of_a_failed_attempt_meets_the_next(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    script = '[ -e pid ] && exec test ! -e "/proc/$(cat pid)"; sleep 600 & echo $! >pid; ./build'
+    box.ok("buildwarden", RULES_OPTION, "--", "sh", "-c", script)
+
+
+def test_a_hang_is_named_ended_and_retried_once(box: Sandbox) -> None:
+    result = box.run("buildwarden", "--stall", "1s", "--", "sh", "-c", "trap : TERM; sleep 600; :")
+    assert result.returncode == -signal.SIGTERM
+    causes = [attempt["cause"] for attempt in box.show()["attempts"]]
+    assert [cause["kind"] for cause in causes] == ["stalled", "stalled"]
+    assert "sleep" in causes[1]["summary"]
+    assert living(box) == {}
+
+
+def test_a_certain_cause_is_told_before_the_build_ends(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    script = ('[ -n "$MODE" ] && exit; echo FAILED: a.o; ./build; echo FAILED: b.o; seq 30; '
+              "read go; exit 1")
+    with box.start("buildwarden", RULES_OPTION, "--", "sh", "-c", script, stdin=PIPE,
+                   stdout=DEVNULL, stderr=PIPE) as running:
+        assert running.stderr and b"call wrong-mode" in running.stderr.readline()
+        running.communicate(b"\n")
+    assert running.returncode == 0
+
+
+def test_a_command_that_needed_a_fix_gets_a_hint_and_no_more(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    build(box)
+    assert build(box, "--fresh", "--on-finish=").stderr == ""
+    script_failures(box, "wrong-mode")
+    build(box)
+    [hint] = build(box).stderr.splitlines()
+    assert "MODE=plain" in hint and "buildwarden rerun 3" in hint
+    assert starts(box)[-1] == "widgets= mode="
+
+
+def test_on_finish_gets_the_run_and_cannot_fail_it(box: Sandbox) -> None:
+    result = box.ok("buildwarden", "--on-finish", "cat >run.json; exit 9", "--", "true")
+    assert json.loads((box.work / "run.json").read_text()) == box.show()
+    assert result.stderr.count("\n") == 1 and "exit status 9" in result.stderr
+
+
+def test_the_example_notification_tells_outcome_changes_and_cause(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode", "beyond-repair")
+    result = build(box, "--on-finish", f"{SOURCE}/examples/notify.sh 2>message")
+    assert result.returncode == 3
+    assert (box.work / "message").read_text().splitlines() == [
+        "failed after 0 min: ./build", "with MODE=plain",
+        "The script failed in the way that the tests here call beyond-repair."]

@@ -1,0 +1,111 @@
+"""Exit statuses and signals are the command's own."""
+
+import signal
+import subprocess
+import time
+
+import pytest
+
+from rig.processes import living, pid_in
+from rig.sandbox import Sandbox, wait_for
+
+
+def start_script(box: Sandbox, script: str, *before: str) -> "subprocess.Popen[bytes]":
+    """Returns once the script has written `pid`."""
+    build = box.start(*before, "buildwarden", "--", "sh", "-c", script, stdout=subprocess.DEVNULL)
+    pid_in(box.work / "pid")
+    return build
+
+
+@pytest.mark.parametrize("status", [0, 1, 42, 125, 255])
+def test_the_status_is_passed_on(box: Sandbox, status: int) -> None:
+    result = box.run("buildwarden", "-q", "--", "sh", "-c", f"exit {status}")
+    assert (result.returncode, result.stdout, result.stderr) == (status, "", "")
+    run = box.show()
+    assert (run["exit_code"], run["attempt_count"]) == (status, 1)
+    assert run["stop_reason"] == ("no-remedy" if status else "succeeded")
+
+
+@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_death_stays_one(box: Sandbox, number: int) -> None:
+    result = box.run("buildwarden", "--", "sh", "-c", f"ulimit -c 0; kill -{number:d} $$")
+    assert result.returncode == -number
+    assert (box.show()["signal"], box.show()["status"]) == (number, "failed")
+
+
+@pytest.mark.parametrize("command, status, message", [
+    ("no-such-tool", 127, "no-such-tool: command not found"),
+    ("make -j4", 127, "needs `sh -c`"),
+    ("CC=/usr/bin/clang", 127, "set variables before"),
+    ("./from-windows", 127, "CR LF"),
+    ("./plain", 126, "Permission denied"),
+    ("/usr", 126, "Permission denied"),
+])
+def test_a_command_that_cannot_start_gets_one_line(box: Sandbox, command: str, status: int,
+                                                   message: str) -> None:
+    box.write("plain", "true\n")
+    box.write("from-windows", "#!/bin/sh\r\ntrue\r\n")
+    result = box.run("buildwarden", "--", command)
+    assert result.returncode == status
+    [line] = result.stderr.splitlines()
+    assert message in line
+
+
+@pytest.mark.parametrize("number, status", [
+    (signal.SIGTERM, "cancelled"), (signal.SIGINT, "cancelled"), (signal.SIGHUP, "interrupted")])
+def test_a_signal_to_the_supervisor_ends_the_whole_build(box: Sandbox, number: int,
+                                                         status: str) -> None:
+    build = start_script(box, "sleep 600 & echo $$ >pid; wait", "env", "--default-signal")
+    build.send_signal(number)
+    assert build.wait(60) == -number
+    assert living(box) == {}
+    run = box.show()
+    assert (run["status"], run["stop_reason"], run["attempt_count"]) == (status, status, 1)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
+def test_the_command_decides_what_a_signal_means(box: Sandbox, number: int) -> None:
+    build = start_script(box, f"trap 'exit 7' {number:d}; sleep 600 & echo $$ >pid; wait")
+    build.send_signal(number)
+    assert build.wait(60) == 7
+
+
+def test_a_second_term_ends_a_build_that_shrugs_off_the_first(box: Sandbox) -> None:
+    build = start_script(box, "trap 'touch heard' TERM; echo $$ >pid; sleep 600; exit 3")
+    build.terminate()
+    time.sleep(1.5)  # sooner than a second, it would count as the same request
+    assert build.poll() is None
+    wait_for(lambda: build.terminate() or build.poll() is not None, "the build to be ended")
+    assert (build.returncode, box.show()["status"]) == (3, "cancelled")
+
+
+def test_nohup_shields_the_supervisor_too(box: Sandbox) -> None:
+    build = start_script(box, "echo $$ >pid; until [ -e go ]; do sleep 0.05; done", "nohup")
+    build.send_signal(signal.SIGHUP)
+    box.write("go", "")
+    assert build.wait(60) == 0
+    assert box.show()["status"] == "succeeded"
+
+
+@pytest.mark.parametrize("inheritance", [
+    "--default-signal", "--ignore-signal=CHLD,PIPE,INT,TERM", "--block-signal=CHLD,USR1,HUP"])
+def test_dispositions_and_mask_are_inherited(box: Sandbox, inheritance: str) -> None:
+    look = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
+    wrapped = box.ok("env", inheritance, "buildwarden", "--", *look)
+    assert wrapped.stdout == box.ok("env", inheritance, *look).stdout
+
+
+def test_under_another_buildwarden_it_only_executes(box: Sandbox) -> None:
+    inner = "echo $$; exec buildwarden -- sh -c 'echo $$; exit 4'"
+    result = box.run("buildwarden", "-q", "--no-gate", "--", "sh", "-c", inner)
+    before, after = result.stdout.split()
+    assert (result.returncode, before) == (4, after)
+    assert box.show()["id"] == 1
+
+
+def test_sudo_gets_a_warning_that_names_the_right_way(box: Sandbox) -> None:
+    box.write("sudo", '#!/bin/sh\nexec "$@"\n')
+    box.become_ordinary_user()
+    result = box.ok("buildwarden", "--", "./sudo", "echo", "ran")
+    assert result.stdout == "ran\n"
+    assert "sudo buildwarden --" in result.stderr

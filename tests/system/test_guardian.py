@@ -1,0 +1,130 @@
+"""Nothing is left behind, except the daemons that a build means to leave."""
+
+import os
+import random
+import signal
+import time
+from subprocess import DEVNULL
+
+import pytest
+
+from rig.processes import ending, living, pid_in, state
+from rig.sandbox import Sandbox, need, wait_for
+
+PARTS = 4
+MAKEFILE = """\
+program: main.o $(patsubst %.c,%.o,$(wildcard part*.c))
+\tgcc -o $@ $^
+%.o: %.c
+\tgcc -O1 -pipe -c -o $@ $<
+"""
+NINJA_RULES = """\
+rule cc
+  command = gcc -O1 -c -o $out $in
+rule link
+  command = gcc -o $out $in
+"""
+
+
+def write_project(box: Sandbox) -> None:
+    parts = [f"part{i}" for i in range(PARTS)]
+    for part in parts:
+        terms = "".join(f"    x = x * {i} % 977 + (x > {i});\n" for i in range(150))
+        box.write(f"{part}.c", f"int {part}(int x) {{\n{terms}    return x >= 0;\n}}\n")
+    box.write("main.c", "".join(f"int {part}(int);\n" for part in parts)
+              + f"int main(void) {{ return {'+'.join(f'{part}(1)' for part in parts)}; }}\n")
+    box.write("Makefile", MAKEFILE)
+    names = ["main", *parts]
+    box.write("build.ninja", NINJA_RULES + "".join(f"build {n}.o: cc {n}.c\n" for n in names)
+              + f"build program: link {' '.join(f'{n}.o' for n in names)}\n")
+
+
+def test_kill_9_at_a_random_moment_fifty_times_over(box: Sandbox) -> None:
+    need("gcc", "make", "ninja")
+    write_project(box)
+    began = time.monotonic()
+    box.ok("make", "-j2")
+    build_seconds = time.monotonic() - began
+
+    moments = random.Random(9)
+    for turn in range(50):
+        tool = ["make", "ninja"][turn % 2]
+        for path in [*box.work.glob("*.o"), box.work / "program", box.work / "pid"]:
+            path.unlink(missing_ok=True)
+        # The sleep keeps the run alive, should the moment fall after the last job.
+        supervisor = box.start("buildwarden", "--", "sh", "-c",
+                               f"echo $$ >pid; {tool} -j2; sleep 600", stdout=DEVNULL)
+        pid_in(box.work / "pid")
+        time.sleep(moments.uniform(0, build_seconds))
+        supervisor.kill()
+        supervisor.wait()
+
+        wait_for(lambda: not living(box), f"every process to end, in turn {turn}")
+        assert box.show()["status"] == "interrupted"
+        assert list((box.root / "tmp").iterdir()) == []
+        box.ok(tool, "-j2")
+        assert box.run("./program").returncode == PARTS
+
+
+def test_killing_the_whole_job_ends_what_had_left_its_group(box: Sandbox) -> None:
+    need("ninja")
+    box.write("build.ninja", "rule r\n  command = echo $$$$ >pid; exec sleep 600\nbuild x: r\n")
+    supervisor = box.start("buildwarden", "--", "ninja", stdout=DEVNULL, start_new_session=True)
+    pid_in(box.work / "pid")
+    os.killpg(supervisor.pid, signal.SIGKILL)
+    supervisor.wait()
+    wait_for(lambda: not living(box), "ninja's job to be ended")
+
+
+def test_the_stopped_get_time_to_tidy_and_the_stubborn_are_killed(box: Sandbox) -> None:
+    box.write("tidy", "trap 'sleep 0.3; touch tidied; exit' TERM; echo $$ >pid; kill -STOP $$")
+    supervisor = box.start("buildwarden", "--", "sh", "-c", "sh tidy & trap '' TERM; sleep 600")
+    tidy = pid_in(box.work / "pid")
+    wait_for(lambda: state(tidy) == "T" and "sleep" in living(box).values(), "both to be in place")
+    supervisor.kill()
+    supervisor.wait()
+    wait_for(lambda: not living(box), "both to end")
+    assert (box.work / "tidied").exists()
+
+
+def test_a_killed_guardian_takes_the_command_with_it(box: Sandbox) -> None:
+    supervisor = box.start("buildwarden", "-q", "--", "sh", "-c", "echo $PPID >pid; exec sleep 600")
+    os.kill(pid_in(box.work / "pid"), signal.SIGKILL)
+    assert supervisor.wait(60) == -signal.SIGKILL
+    wait_for(lambda: not living(box), "the command to end")
+
+
+def test_a_failed_command_leaves_no_stray_job(box: Sandbox) -> None:
+    assert box.run("buildwarden", "--", "sh", "-c", "sleep 600 & exit 1").returncode == 1
+    assert living(box) == {}
+
+
+def test_a_successful_command_may_leave_a_job(box: Sandbox) -> None:
+    box.ok("buildwarden", "--", "sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $! >pid")
+    with ending(pid_in(box.work / "pid")) as job:
+        assert list(living(box)) == [job]
+
+
+SERVER = "setsid {} sh -c 'echo $$ >server; exec ./java 600' </dev/null >/dev/null 2>&1"
+
+
+@pytest.mark.parametrize("start", [SERVER.format("--fork"), SERVER.format("") + " & :"],
+                         ids=["detached, as Bazel's", "a JVM beneath its client, as Gradle's"])
+def test_a_server_outlives_a_killed_supervisor(box: Sandbox, start: str) -> None:
+    (box.work / "java").symlink_to("/bin/sleep")
+    supervisor = box.start("buildwarden", "--", "sh", "-c", f"{start}; sleep 600")
+    with ending(pid_in(box.work / "server")) as server:
+        wait_for(lambda: {"java", "sleep"} <= set(living(box).values()), "server and client")
+        os.kill(server, signal.SIGSTOP)
+        supervisor.kill()
+        supervisor.wait()
+        wait_for(lambda: list(living(box)) == [server], "all but the server to end")
+        assert state(server) != "T"
+
+
+def test_a_server_outlives_a_failed_command(box: Sandbox) -> None:
+    (box.work / "java").symlink_to("/bin/sleep")
+    script = SERVER.format("--fork") + "; until [ -s server ]; do sleep 0.05; done; exit 1"
+    assert box.run("buildwarden", "--", "sh", "-c", script).returncode == 1
+    with ending(pid_in(box.work / "server")) as server:
+        assert list(living(box)) == [server]

@@ -1,0 +1,106 @@
+"""Run options, configuration files, and a history that cannot be used."""
+
+import json
+import os
+
+import pytest
+
+from rig.sandbox import Sandbox, need
+from rig.scripted import script_failures, starts
+
+
+def refusal(box: Sandbox, *words: str) -> str:
+    """The one line with which buildwarden declines to start `touch started`."""
+    result = box.run("buildwarden", *words, "--", "touch", "started")
+    assert (result.returncode, result.stdout) == (125, "")
+    assert not (box.work / "started").exists()
+    [line] = result.stderr.splitlines()
+    assert line.startswith("buildwarden: ")
+    return line
+
+
+@pytest.mark.parametrize("words, named", [
+    ("--frobnicate", "'--frobnicate'"),
+    ("-x", "'-x'"),
+    ("--quiet=yes", "'--quiet=yes'"),
+    ("--memory lots", "--memory: 'lots'"),
+    ("--memory 3", "without a unit"),
+    ("--memory 0", "--memory"),
+    ("--reserve -1G", "--reserve: '-1G'"),
+    ("--swap sometimes", "auto, off or a size"),
+    ("-j0", "--jobs: '0'"),
+    ("--max-attempts 1.5", "--max-attempts: '1.5'"),
+    ("--stall soon", "--stall: 'soon'"),
+    ("--rules missing.json", "missing.json"),
+])
+def test_a_bad_option_gets_one_line_that_names_it(box: Sandbox, words: str, named: str) -> None:
+    assert named in refusal(box, *words.split())
+
+
+@pytest.mark.parametrize("words", ["--", "run", "-q", "run --"])
+def test_a_missing_command_is_named(box: Sandbox, words: str) -> None:
+    result = box.run("buildwarden", *words.split())
+    assert result.returncode == 125
+    assert "no command" in result.stderr
+
+
+def test_the_commands_options_are_its_own(box: Sandbox) -> None:
+    assert box.ok("buildwarden", "run", "-q", "echo", "--memory", "-j").stdout == "--memory -j\n"
+
+
+def test_jobs_reach_the_build(box: Sandbox) -> None:
+    need("make")
+    box.write("Makefile", "all:\n\t@echo $(MAKEFLAGS)\n")
+    assert "-j3" in box.ok("buildwarden", "--memory=75%", "-j3", "--", "make").stdout.split()
+
+
+def test_the_command_line_overrides_the_configuration(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode", "wrong-mode")
+    (box.work / "rules.json").rename(box.config / "mine.json")
+    settings = {"swap": "off", "max_attempts": 1, "Quiet": True, "rules": ["mine.json"]}
+    (box.config / "config.json").write_text("\ufeff" + json.dumps(settings, indent=1),
+                                            newline="\r\n")
+    assert box.run("buildwarden", "--", "./build").returncode == 3
+    assert box.ok("buildwarden", "--max-attempts=2", "--", "./build").stderr == ""
+    assert len(starts(box)) == 3
+
+
+@pytest.mark.parametrize("text, named", [
+    ('{"memroy": "3G"}', '"memroy": no such option'),
+    ('{"memory": "lots"}', "\"memory\": 'lots'"),
+    ('{"quiet": "yes"}', '"quiet": must be true or false'),
+    ('{"jobs": [2]}', '"jobs": must be a string or a number'),
+    ('{"rules": [1]}', '"rules": must be a file'),
+    ('{"no-gate": true, "no_gate": false}', '"no-gate": is given twice'),
+    ('{\n"swap": "off",\n}', "config.json:3"),
+    ("[]", "must hold an object"),
+])
+def test_a_bad_configuration_names_file_and_key(box: Sandbox, text: str, named: str) -> None:
+    (box.config / "config.json").write_text(text)
+    line = refusal(box)
+    assert str(box.config / "config.json") in line and named in line
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_root_takes_no_configuration_from_another_user(box: Sandbox) -> None:
+    (box.config / "config.json").write_text('{"on-finish": "touch obeyed"}')
+    os.chown(box.config / "config.json", 65534, 65534)
+    box.ok("buildwarden", "--swap=off", "--", "true")
+    assert not (box.work / "obeyed").exists()
+
+
+def test_a_damaged_history_costs_one_warning_and_is_left_alone(box: Sandbox) -> None:
+    box.state.mkdir()
+    damage = b"not a database" * 500
+    (box.state / "history.db").write_bytes(damage)
+    result = box.ok("buildwarden", "--", "echo", "built")
+    assert (result.stdout, result.stderr.count("\n")) == ("built\n", 1)
+    assert "history.db" in result.stderr
+    assert (box.state / "history.db").read_bytes() == damage
+
+
+def test_an_unwritable_history_costs_one_warning_and_no_fix(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    box.state.write_text("a file where the folder should be")
+    result = box.ok("buildwarden", "-q", "--rules=rules.json", "--", "./build")
+    assert result.stderr.count("\n") == 1 and "warning" in result.stderr
