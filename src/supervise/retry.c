@@ -86,6 +86,10 @@ static enum bw_stop_reason carry_out(struct bw_supervisor *supervisor, struct bw
         withdraw(plan, error.text);
         return BW_STOP_ATTEMPTS_EXHAUSTED;
     }
+    if (!bw_input_rewind(&supervisor->input)) {
+        withdraw(plan, "the command has used up its stdin; with `< FILE` it could start again");
+        return BW_STOP_NO_REMEDY;
+    }
     if (!lease_swap_for(supervisor, &plan->changes)) {
         withdraw(plan, supervisor->lease_refusal.text);
         return BW_STOP_DOES_NOT_FIT;
@@ -144,6 +148,7 @@ static enum bw_stop_reason make_attempts(struct bw_supervisor *supervisor)
     struct bw_run *run = supervisor->run;
     if (!has_attempts_left(supervisor))
         return BW_STOP_ATTEMPTS_EXHAUSTED;
+    adopt_last_plan(run);
     /* Swap that an earlier supervisor leased for these changes went with it. */
     if (!lease_swap_for(supervisor, &run->changes))
         bw_publish_notice(supervisor->assignment->listener, BW_NOTICE_WARNING, "%s",
@@ -208,6 +213,7 @@ void bw_supervisor_run(struct bw_supervisor *supervisor, const struct bw_assignm
     uint64_t start_ms = bw_monotonic_ms();
     supervisor->assignment = assignment;
     supervisor->run = run;
+    supervisor->input = bw_input_mark();
     run->status = BW_STATUS_RUNNING;
     run->stop_reason = BW_STOP_NONE;
     if (run->attempt_count == 0)

@@ -9,6 +9,7 @@
 #include <buildwarden/swap.h>
 
 #include "child.h"
+#include "input.h"
 #include "relay.h"
 
 struct bw_supervisor {
@@ -24,6 +25,7 @@ struct bw_supervisor {
     /* Within a run */
     const struct bw_assignment *assignment;
     struct bw_run *run;
+    struct bw_input_mark input;
     struct bw_governor *governor;
     struct bw_governor_host governor_host;
     struct bw_swap *swap;

@@ -90,6 +90,25 @@ def test_nothing_of_a_failed_attempt_meets_the_next(box: Sandbox) -> None:
     box.ok("buildwarden", RULES_OPTION, "--", "sh", "-c", script)
 
 
+def test_a_retry_rewinds_a_file_on_stdin(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    box.write("steps", "./build\n")
+    box.ok("sh", "-c", f"buildwarden {RULES_OPTION} -- sh <steps")
+    assert len(starts(box)) == 2
+
+
+def test_a_used_up_pipe_does_not_pass_for_a_success(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    result = box.run("buildwarden", RULES_OPTION, "--", "sh", stdin="./build\n")
+    assert (result.returncode, box.show()["attempt_count"]) == (3, 1)
+    assert "used up its stdin" in result.stderr
+
+
+def test_an_endless_pipe_is_no_obstacle_to_a_retry(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    box.ok("sh", "-c", f"yes | buildwarden {RULES_OPTION} -- sh -c 'read answer; ./build'")
+
+
 def test_a_hang_is_named_ended_and_retried_once(box: Sandbox) -> None:
     result = box.run("buildwarden", "--stall", "1s", "--", "sh", "-c", "trap : TERM; sleep 600; :")
     assert result.returncode == -signal.SIGTERM

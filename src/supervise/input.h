@@ -1,0 +1,22 @@
+/*
+ * The build reads the user's stdin directly. A second attempt must not find it used up: a shell or
+ * a compiler would take the empty rest for its whole input, and succeed.
+ */
+#pragma once
+
+#include <sys/types.h>
+#include <time.h>
+
+#include <buildwarden/sys/base.h>
+
+struct bw_input_mark {
+    off_t offset; /* -1 where stdin cannot seek */
+    bool is_pipe;
+    int waiting_bytes;
+    struct timespec read_at;
+};
+
+struct bw_input_mark bw_input_mark(void);
+
+/* Puts stdin back as it was. Returns false for a pipe whose content is seen to have been taken. */
+bool bw_input_rewind(const struct bw_input_mark *mark);
