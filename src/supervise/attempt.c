@@ -6,7 +6,9 @@
 #include "supervisor.h"
 
 enum {
-    BLOCKED_TICK_MS = 200,
+    TICK_MS = 200,
+    /* A build that fails sooner than this needs no telling that it will. */
+    DOOM_NOTICE_MS = 1000,
     /* Something may hold the output after the command has exited: a late `tee`, or a daemon. */
     LINGER_MS = 250,
 };
@@ -15,21 +17,9 @@ struct attempt {
     struct bw_supervisor *supervisor;
     struct bw_listener output_listener;
     struct bw_reader *reader;
-    bool cause_is_announced;
+    uint64_t doomed_at_ms; /* when a cause became certain, or 0 */
+    bool doom_is_announced;
 };
-
-static void announce_certain_cause(struct attempt *attempt)
-{
-    const struct bw_supervisor *supervisor = attempt->supervisor;
-    if (attempt->cause_is_announced || supervisor->child.state != BW_CHILD_RUNNING)
-        return;
-    const struct bw_cause *cause = bw_reader_certain_cause(attempt->reader);
-    if (!cause)
-        return;
-    attempt->cause_is_announced = true;
-    bw_publish_notice(supervisor->assignment->listener, BW_NOTICE_PROGRESS,
-                      "this attempt is going to fail: %s", cause->summary);
-}
 
 static void on_relayed(struct bw_listener *output_listener, const struct bw_event *event)
 {
@@ -44,7 +34,6 @@ static void on_relayed(struct bw_listener *output_listener, const struct bw_even
     struct bw_event progress = {.type = BW_EVENT_PROGRESS};
     if (bw_reader_take_progress(attempt->reader, &progress.progress))
         bw_publish(listener, progress);
-    announce_certain_cause(attempt);
 }
 
 static int start_build(struct attempt *attempt, const struct bw_command *command)
@@ -58,31 +47,52 @@ static int start_build(struct attempt *attempt, const struct bw_command *command
     return result;
 }
 
-/* A build that waits for a slow reader has not stalled. */
-static void await_command(struct bw_supervisor *supervisor)
+/* Returns whether there is something that it has yet to announce. */
+static bool announce_doom(struct attempt *attempt)
 {
+    const struct bw_cause *cause = bw_reader_certain_cause(attempt->reader);
+    if (!cause || attempt->doom_is_announced) {
+        attempt->doomed_at_ms = 0;
+        return false;
+    }
+    if (attempt->doomed_at_ms == 0)
+        attempt->doomed_at_ms = bw_monotonic_ms();
+    if (bw_monotonic_ms() - attempt->doomed_at_ms < DOOM_NOTICE_MS)
+        return true;
+    attempt->doom_is_announced = true;
+    bw_publish_notice(attempt->supervisor->assignment->listener, BW_NOTICE_PROGRESS,
+                      "this attempt will fail once its running jobs end: %s", cause->summary);
+    return false;
+}
+
+static void await_command(struct attempt *attempt)
+{
+    struct bw_supervisor *supervisor = attempt->supervisor;
     while (supervisor->child.state == BW_CHILD_RUNNING) {
-        bool blocked = bw_relay_is_blocked(&supervisor->relay);
-        if (blocked)
+        /* A build that waits for a slow reader has not stalled. */
+        bool is_blocked = bw_relay_is_blocked(&supervisor->relay);
+        if (is_blocked)
             bw_governor_saw_output(supervisor->governor);
-        bw_supervisor_turn(supervisor, blocked ? BLOCKED_TICK_MS : UINT32_MAX);
+        bool has_news = announce_doom(attempt);
+        bw_supervisor_turn(supervisor, is_blocked || has_news ? TICK_MS : BW_FOR_EVER_MS);
     }
 }
 
 static void await_leftovers(struct bw_supervisor *supervisor)
 {
     while (supervisor->child.state != BW_CHILD_GONE)
-        bw_supervisor_turn(supervisor, UINT32_MAX);
+        bw_supervisor_turn(supervisor, BW_FOR_EVER_MS);
 
     uint64_t deadline_ms = bw_monotonic_ms() + LINGER_MS;
     while (bw_relay_is_connected(&supervisor->relay) && bw_monotonic_ms() < deadline_ms)
         bw_supervisor_turn(supervisor, bw_less(deadline_ms, bw_monotonic_ms()));
 }
 
-static struct bw_findings follow_build(struct bw_supervisor *supervisor, struct bw_attempt *record)
+static struct bw_findings follow_build(struct attempt *attempt, struct bw_attempt *record)
 {
+    struct bw_supervisor *supervisor = attempt->supervisor;
     bw_governor_begin(supervisor->governor, supervisor->child.guardian);
-    await_command(supervisor);
+    await_command(attempt);
     bw_governor_stand_down(supervisor->governor);
     await_leftovers(supervisor);
     bw_relay_disconnect(&supervisor->relay);
@@ -111,7 +121,7 @@ static enum bw_verdict run_command(struct attempt *attempt, const struct bw_comm
 
     struct bw_findings findings = {0};
     if (failure.error == 0) {
-        findings = follow_build(supervisor, record);
+        findings = follow_build(attempt, record);
         failure = supervisor->child.failure;
     } else {
         bw_relay_disconnect(&supervisor->relay);

@@ -49,7 +49,7 @@ static bool lease_swap_for(struct bw_supervisor *supervisor, const struct bw_cha
     else
         on_swap_wanted(&supervisor->governor_host, action->amount);
     while (supervisor->lease_is_pending && supervisor->stop_signal == 0)
-        bw_supervisor_turn(supervisor, UINT32_MAX);
+        bw_supervisor_turn(supervisor, BW_FOR_EVER_MS);
     return supervisor->leased_bytes > 0 || supervisor->stop_signal != 0;
 }
 

@@ -141,6 +141,6 @@ void bw_supervisor_free(struct bw_supervisor *supervisor)
     bw_signals_deliver(&supervisor->signals);
     bw_signals_close(&supervisor->signals);
     bw_relay_close(&supervisor->relay,
-                   supervisor->stop_signal ? FLUSH_AFTER_SIGNAL_MS : UINT64_MAX);
+                   supervisor->stop_signal ? FLUSH_AFTER_SIGNAL_MS : BW_FOR_EVER_MS);
     close_loop_and_free(supervisor);
 }

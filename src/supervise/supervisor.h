@@ -12,6 +12,8 @@
 #include "input.h"
 #include "relay.h"
 
+#define BW_FOR_EVER_MS UINT64_MAX
+
 struct bw_supervisor {
     uv_loop_t loop;
     uv_timer_t timer;

@@ -6,7 +6,7 @@ import time
 from subprocess import DEVNULL, PIPE
 
 from rig.processes import living
-from rig.sandbox import SOURCE, Result, Sandbox, need
+from rig.sandbox import SOURCE, Result, Sandbox, need, wait_for
 from rig.scripted import RULES_OPTION, script_failures, starts
 
 
@@ -120,13 +120,18 @@ def test_a_hang_is_named_ended_and_retried_once(box: Sandbox) -> None:
 
 def test_a_certain_cause_is_told_before_the_build_ends(box: Sandbox) -> None:
     script_failures(box, "wrong-mode")
-    script = ('[ -n "$MODE" ] && exit; echo FAILED: a.o; ./build; echo FAILED: b.o; seq 30; '
-              "read go; exit 1")
-    with box.start("buildwarden", RULES_OPTION, "--", "sh", "-c", script, stdin=PIPE,
-                   stdout=DEVNULL, stderr=PIPE) as running:
-        assert running.stderr and b"call wrong-mode" in running.stderr.readline()
-        running.communicate(b"\n")
-    assert running.returncode == 0
+    need("ninja")
+    box.write("build.ninja", "rule r\n  command = $do\nbuild a: r\n  do = ./build\n"
+                             "build b: r\n  do = until [ -e go ]; do sleep 0.1; done\n")
+    said = box.work / "said"
+    with said.open("w") as stderr:
+        running = box.start("buildwarden", RULES_OPTION, "--", "ninja", "-j2", stdout=DEVNULL,
+                            stderr=stderr)
+    try:
+        wait_for(lambda: "call wrong-mode" in said.read_text(), "the notice", 20)
+    finally:
+        box.write("go", "")
+    assert running.wait(60) == 0
 
 
 def test_a_command_that_needed_a_fix_gets_a_hint_and_no_more(box: Sandbox) -> None:
