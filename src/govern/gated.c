@@ -26,21 +26,20 @@ static struct bw_entry *job_of(const struct bw_keeper *keeper)
 static void arrive(struct bw_governor *governor, struct bw_keeper *keeper)
 {
     struct bw_table *table = &governor->watch.table;
-    struct bw_invocation invocation = {0};
+    struct bw_recipe recipe = {0};
     if (governor->phase != BW_PHASE_IDLE && !bw_table_find(table, keeper->pid))
-        invocation = bw_invocation_of(&governor->compilers, keeper->pid);
+        recipe = bw_recipe_of(&governor->compilers, keeper->pid);
 
     /* Adopted, because a compile server from an earlier attempt is not beneath this guardian. */
-    struct bw_member *member =
-        invocation.is_job ? bw_census_adopt(&table->census, keeper->pid) : NULL;
+    struct bw_member *member = recipe.is_job ? bw_census_adopt(&table->census, keeper->pid) : NULL;
     if (!member) {
-        bw_invocation_clear(&invocation);
+        bw_recipe_clear(&recipe);
         bw_keeper_order(keeper, BW_GATE_PASS, false, NULL);
         bw_keeper_dismiss(keeper);
         return;
     }
     member->is_staff = true;
-    bw_job_arrive(governor, member->process.id, invocation)->keeper = keeper;
+    bw_job_arrive(governor, member->process.id, recipe)->keeper = keeper;
     bw_round_decide(governor);
 }
 

@@ -91,7 +91,7 @@ void bw_ungated_update(struct bw_governor *governor);
 /* lessons.c */
 
 struct bw_entry *bw_job_arrive(struct bw_governor *governor, struct bw_process_id root,
-                               struct bw_invocation invocation);
+                               struct bw_recipe recipe);
 void bw_job_succeed(struct bw_governor *governor, struct bw_entry *job);
 
 /* bazel.c */

@@ -8,14 +8,14 @@
 #define SLIGHT_BYTES (48 * BW_MIB)
 
 struct bw_entry *bw_job_arrive(struct bw_governor *governor, struct bw_process_id root,
-                               struct bw_invocation invocation)
+                               struct bw_recipe recipe)
 {
     struct bw_watch *watch = &governor->watch;
     if (watch->table.count == 0)
         watch->progress_ms = bw_monotonic_ms();
-    struct bw_forecast forecast = bw_forecast_job(&governor->forecaster, invocation.key,
-                                                  invocation.fingerprint, invocation.rerunnable);
-    return bw_table_add(&watch->table, root, invocation, forecast);
+    struct bw_forecast forecast =
+        bw_forecast_job(&governor->forecaster, recipe.key, recipe.fingerprint, recipe.rerunnable);
+    return bw_table_add(&watch->table, root, recipe, forecast);
 }
 
 /* Those that had nothing of their own to go by now have one more peer. */
@@ -25,15 +25,15 @@ static void update_guesses(struct bw_governor *governor)
     for (size_t i = 0; i < table->count; i++) {
         struct bw_entry *job = table->entries[i];
         if (job->now.forecast.basis <= BW_BASIS_GUESS)
-            job->now.forecast = bw_forecast_job(&governor->forecaster, job->invocation.key,
-                                                job->invocation.fingerprint, job->now.rerunnable);
+            job->now.forecast = bw_forecast_job(&governor->forecaster, job->recipe.key,
+                                                job->recipe.fingerprint, job->now.rerunnable);
     }
 }
 
 void bw_job_succeed(struct bw_governor *governor, struct bw_entry *job)
 {
     struct bw_watch *watch = &governor->watch;
-    struct bw_lesson lesson = {job->invocation.key, job->invocation.fingerprint,
+    struct bw_lesson lesson = {job->recipe.key, job->recipe.fingerprint,
                                bw_track_curve(&job->track)};
     bool teaches =
         lesson.curve.cpu_ms >= SLIGHT_CPU_MS || bw_curve_peak(&lesson.curve) >= SLIGHT_BYTES;

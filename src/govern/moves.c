@@ -14,8 +14,7 @@
 
 static void start(struct bw_governor *governor, struct bw_entry *job)
 {
-    bw_keeper_order(job->keeper, BW_GATE_START, job->invocation.rerunnable,
-                    &job->invocation.outputs);
+    bw_keeper_order(job->keeper, BW_GATE_START, job->recipe.rerunnable, &job->recipe.outputs);
     bw_table_set_state(&governor->watch.table, job, BW_JOB_RUNNING);
 }
 

@@ -6,15 +6,15 @@
 #include <buildwarden/sys/units.h>
 
 struct bw_entry *bw_table_add(struct bw_table *table, struct bw_process_id root,
-                              struct bw_invocation invocation, struct bw_forecast forecast)
+                              struct bw_recipe recipe, struct bw_forecast forecast)
 {
     struct bw_entry *job = BW_NEW(struct bw_entry);
     *job = (struct bw_entry){
-        .now = {.state = BW_JOB_HELD, .rerunnable = invocation.rerunnable, .forecast = forecast},
-        .record.name = invocation.name,
-        .record.output = invocation.outputs.count > 0 ? invocation.outputs.items[0] : NULL,
-        .record.key = invocation.key,
-        .invocation = invocation,
+        .now = {.state = BW_JOB_HELD, .rerunnable = recipe.rerunnable, .forecast = forecast},
+        .record.name = recipe.name,
+        .record.output = recipe.outputs.count > 0 ? recipe.outputs.items[0] : NULL,
+        .record.key = recipe.key,
+        .recipe = recipe,
         .root = root,
     };
     *BW_APPEND(table->entries, table->count) = job;
@@ -92,7 +92,7 @@ void bw_table_retire(struct bw_table *table, struct bw_entry *job, enum bw_job_s
         place++;
     memmove(&table->entries[place], &table->entries[place + 1],
             (--table->count - place) * sizeof *table->entries);
-    bw_invocation_clear(&job->invocation);
+    bw_recipe_clear(&job->recipe);
     free(job);
 }
 

@@ -5,8 +5,8 @@
 
 #include "census.h"
 #include "curve.h"
-#include "invocation.h"
 #include "policy.h"
+#include "recipe.h"
 
 struct bw_keeper;
 
@@ -19,7 +19,7 @@ enum bw_fate {
 struct bw_entry {
     struct bw_policy_job now; /* what the policy sees */
     struct bw_job record;     /* what listeners see */
-    struct bw_invocation invocation;
+    struct bw_recipe recipe;
     struct bw_process_id root; /* the keeper, or without the gate the driver itself */
     struct bw_keeper *keeper;  /* null without the gate */
     struct bw_track track;
@@ -48,9 +48,9 @@ struct bw_totals {
     bool settling;
 };
 
-/* The job starts out held. The table takes over `invocation`. */
+/* The job starts out held. The table takes over `recipe`. */
 struct bw_entry *bw_table_add(struct bw_table *table, struct bw_process_id root,
-                              struct bw_invocation invocation, struct bw_forecast forecast);
+                              struct bw_recipe recipe, struct bw_forecast forecast);
 struct bw_entry *bw_table_find(const struct bw_table *table, pid_t root);
 
 /* Keeps the job's accounts, and tells the listener. */

@@ -89,12 +89,11 @@ static void consider(struct bw_governor *governor, struct bw_member *member)
     struct bw_member *driver = driver_of(governor, member);
     if (!driver)
         return;
-    struct bw_invocation invocation =
-        bw_invocation_of(&governor->compilers, driver->process.id.pid);
-    if (!invocation.is_job)
+    struct bw_recipe recipe = bw_recipe_of(&governor->compilers, driver->process.id.pid);
+    if (!recipe.is_job)
         return;
-    invocation.rerunnable = false;
-    struct bw_entry *job = bw_job_arrive(governor, driver->process.id, invocation);
+    recipe.rerunnable = false;
+    struct bw_entry *job = bw_job_arrive(governor, driver->process.id, recipe);
     job->output_stamp = job->record.output ? bw_file_stamp(job->record.output) : 0;
     driver->job = job;
     bw_table_set_state(&governor->watch.table, job, BW_JOB_RUNNING);

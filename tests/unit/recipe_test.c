@@ -5,20 +5,20 @@
 #include <buildwarden/model/program.h>
 
 #include <govern/arguments.h>
-#include <govern/invocation.h>
+#include <govern/recipe.h>
 
-#define autoinvocation BW_CLEANUP(bw_invocation_clear) struct bw_invocation
+#define autorecipe BW_CLEANUP(bw_recipe_clear) struct bw_recipe
 
-static struct bw_invocation parse_in(const char *cwd, const char *line)
+static struct bw_recipe parse_in(const char *cwd, const char *line)
 {
     bw_autostrings struct bw_strings argv = bw_response_file_words(line);
     enum bw_family family = bw_program_is_among(argv.items[0], "ld")      ? BW_FAMILY_LINKER
                             : bw_program_is_among(argv.items[0], "rustc") ? BW_FAMILY_NEVER_RERUN
                                                                           : BW_FAMILY_DRIVER;
-    return bw_invocation_parse(family, &argv, cwd);
+    return bw_recipe_parse(family, &argv, cwd);
 }
 
-static struct bw_invocation parse(const char *line)
+static struct bw_recipe parse(const char *line)
 {
     write_scratch("a.o", "object");
     write_scratch("plain.rsp", "-O2 'my file.c'\r\n-o out.o\r\n");
@@ -42,7 +42,7 @@ static const char *const rerunnable[] = {
 
 START_TEST(ordinary_jobs_may_be_rerun)
 {
-    autoinvocation job = parse(rerunnable[_i]);
+    autorecipe job = parse(rerunnable[_i]);
     ck_assert_msg(job.is_job && job.rerunnable, "%s", rerunnable[_i]);
 }
 END_TEST
@@ -72,7 +72,7 @@ static const char *const once_only[] = {
 
 START_TEST(a_job_in_any_doubt_is_not_rerun)
 {
-    autoinvocation job = parse(once_only[_i]);
+    autorecipe job = parse(once_only[_i]);
     ck_assert_msg(job.is_job && !job.rerunnable, "%s", once_only[_i]);
 }
 END_TEST
@@ -83,14 +83,14 @@ static const char *const not_jobs[] = {
 
 START_TEST(queries_and_preprocessing_are_not_jobs)
 {
-    autoinvocation job = parse(not_jobs[_i]);
+    autorecipe job = parse(not_jobs[_i]);
     ck_assert_msg(!job.is_job, "%s", not_jobs[_i]);
 }
 END_TEST
 
 START_TEST(outputs_are_named_or_implied)
 {
-    autoinvocation job = parse_in("/b", "g++ -MMD -include pch.h -c ../src/x.cc");
+    autorecipe job = parse_in("/b", "g++ -MMD -include pch.h -c ../src/x.cc");
     ck_assert_str_eq(job.name, "../src/x.cc");
     ck_assert_uint_eq(job.outputs.count, 2);
     ck_assert_str_eq(job.outputs.items[0], "/b/x.o");
@@ -100,21 +100,21 @@ END_TEST
 
 START_TEST(an_input_is_never_listed_for_removal)
 {
-    autoinvocation job = parse("ld -r -o a.o a.o b.o");
+    autorecipe job = parse("ld -r -o a.o a.o b.o");
     ck_assert_uint_eq(job.outputs.count, 0);
 }
 END_TEST
 
 START_TEST(a_key_survives_a_move_and_a_fingerprint_follows_the_flags)
 {
-    autoinvocation first =
+    autorecipe first =
         parse_in("/tmp/pip-ab/build",
                  "c++ -O2 -I/tmp/pip-ab/include -c /tmp/pip-ab/op.cpp -o /tmp/pip-ab/build/t/op.o");
-    autoinvocation moved =
+    autorecipe moved =
         parse_in("/tmp/pip-cd/build",
                  "c++ -O2 -I/tmp/pip-cd/include -c /tmp/pip-cd/op.cpp -o /tmp/pip-cd/build/t/op.o");
-    autoinvocation debug = parse_in("/b", "c++ -O2 -g -c ../op.cpp -o t/op.o");
-    autoinvocation other = parse_in("/b", "c++ -O2 -c ../op.cpp -o u/op.o");
+    autorecipe debug = parse_in("/b", "c++ -O2 -g -c ../op.cpp -o t/op.o");
+    autorecipe other = parse_in("/b", "c++ -O2 -c ../op.cpp -o u/op.o");
     ck_assert(first.key == moved.key && first.fingerprint == moved.fingerprint);
     ck_assert(first.key == debug.key && first.fingerprint != debug.fingerprint);
     ck_assert(first.key != other.key);

@@ -7,7 +7,7 @@
 
 #include "compilers.h"
 
-struct bw_invocation {
+struct bw_recipe {
     bool is_job;     /* not a query, nor preprocessing alone, as ccache and distcc ask for */
     bool rerunnable; /* a second try would make the same files. False when in doubt */
     char *name;      /* the source, or a link's output */
@@ -15,7 +15,7 @@ struct bw_invocation {
     uint64_t key, fingerprint; /* as in struct bw_lesson */
 };
 
-struct bw_invocation bw_invocation_parse(enum bw_family family, const struct bw_strings *argv,
-                                         const char *cwd);
-struct bw_invocation bw_invocation_of(const struct bw_compilers *compilers, pid_t pid);
-void bw_invocation_clear(struct bw_invocation *invocation);
+struct bw_recipe bw_recipe_parse(enum bw_family family, const struct bw_strings *argv,
+                                 const char *cwd);
+struct bw_recipe bw_recipe_of(const struct bw_compilers *compilers, pid_t pid);
+void bw_recipe_clear(struct bw_recipe *recipe);

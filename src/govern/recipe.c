@@ -1,4 +1,4 @@
-#include "invocation.h"
+#include "recipe.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -158,20 +158,20 @@ static bool is_an_input_too(const struct reading *reading, const struct bw_strin
     return false;
 }
 
-static void add_output(struct bw_invocation *invocation, const char *cwd, const char *name)
+static void add_output(struct bw_recipe *recipe, const char *cwd, const char *name)
 {
     bw_autofree char *path = bw_path_from(cwd, name);
     if (!means_a_stream(name) && !bw_same(path, "/dev/null"))
-        bw_strings_add(&invocation->outputs, path);
+        bw_strings_add(&recipe->outputs, path);
 }
 
-static void list_outputs(struct bw_invocation *invocation, const struct reading *reading,
+static void list_outputs(struct bw_recipe *recipe, const struct reading *reading,
                          const char *output)
 {
-    add_output(invocation, reading->cwd, output);
+    add_output(recipe, reading->cwd, output);
     bw_autofree char *beside = reading->writes_dependencies ? with_ending(output, ".d") : NULL;
     if (reading->dependency_file || beside)
-        add_output(invocation, reading->cwd, reading->dependency_file ?: beside);
+        add_output(recipe, reading->cwd, reading->dependency_file ?: beside);
 }
 
 /* The part of a path that stays the same in a fresh clone, or in pip's next random folder. */
@@ -183,42 +183,42 @@ static const char *lasting_part(const char *path, const char *cwd)
     return *path == '/' || bw_starts_with(path, "../") ? bw_base_name(path) : path;
 }
 
-struct bw_invocation bw_invocation_parse(enum bw_family family, const struct bw_strings *argv,
-                                         const char *cwd)
+struct bw_recipe bw_recipe_parse(enum bw_family family, const struct bw_strings *argv,
+                                 const char *cwd)
 {
     struct bw_arguments arguments = bw_arguments_expand(argv, cwd);
     bw_autostrings struct bw_strings words = arguments.words;
     struct reading reading = {.cwd = cwd, .flags_hash = BW_HASH_SEED};
     read_words(&reading, family, &words);
     if (reading.is_query || (reading.input_count == 0 && !reading.output && arguments.complete))
-        return (struct bw_invocation){0};
+        return (struct bw_recipe){0};
 
     bw_autofree char *output = main_output(&reading);
     const char *source = reading.source ?: "";
-    struct bw_invocation invocation = {
+    struct bw_recipe recipe = {
         .is_job = true,
         .name = bw_copy(reading.crate ?: reading.source ?: output),
         .key = bw_hash(bw_hash(BW_HASH_SEED, lasting_part(source, cwd)), lasting_part(output, cwd)),
         .fingerprint = reading.flags_hash + reading.source_bytes,
     };
     if (family != BW_FAMILY_NEVER_RERUN && !is_an_input_too(&reading, &words, output)) {
-        invocation.rerunnable = arguments.complete && !reading.in_doubt;
-        list_outputs(&invocation, &reading, output);
+        recipe.rerunnable = arguments.complete && !reading.in_doubt;
+        list_outputs(&recipe, &reading, output);
     }
-    return invocation;
+    return recipe;
 }
 
-struct bw_invocation bw_invocation_of(const struct bw_compilers *compilers, pid_t pid)
+struct bw_recipe bw_recipe_of(const struct bw_compilers *compilers, pid_t pid)
 {
     bw_autostrings struct bw_strings argv = bw_process_arguments("", pid);
     enum bw_family family =
         argv.count > 0 ? bw_compilers_family(compilers, argv.items[0]) : BW_FAMILY_NONE;
     bw_autofree char *cwd = family != BW_FAMILY_NONE ? bw_process_folder("", pid) : NULL;
-    return cwd ? bw_invocation_parse(family, &argv, cwd) : (struct bw_invocation){0};
+    return cwd ? bw_recipe_parse(family, &argv, cwd) : (struct bw_recipe){0};
 }
 
-void bw_invocation_clear(struct bw_invocation *invocation)
+void bw_recipe_clear(struct bw_recipe *recipe)
 {
-    free(invocation->name);
-    bw_strings_clear(&invocation->outputs);
+    free(recipe->name);
+    bw_strings_clear(&recipe->outputs);
 }
