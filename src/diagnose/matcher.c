@@ -63,7 +63,7 @@ static bool fits(struct bw_matcher *matcher, size_t tag, size_t age)
     struct bw_rule *rule = &matcher->rules->items[tag];
     const struct bw_recent_line *recent = bw_window_line(&matcher->window, age);
     return (!rule->seen.source || bw_tags_contain(&matcher->seen, tag)) &&
-           matches(&rule->match, recent) &&
+           matches(&rule->match, recent) && !matches(&rule->unless, recent) &&
            (!rule->near.source || is_near(matcher, &rule->near, age)) &&
            (rule->packages.count == 0 || bw_rule_package(rule, recent->line.text));
 }
@@ -132,8 +132,8 @@ const struct bw_recent_line *bw_matcher_add(struct bw_matcher *matcher, const st
     return recent;
 }
 
-bool bw_matcher_is_unclaimed(struct bw_matcher *matcher, size_t age)
+const struct bw_rule *bw_matcher_rule_at(struct bw_matcher *matcher, size_t age)
 {
     const struct bw_recent_line *recent = bw_window_line(&matcher->window, age);
-    return recent && !recent->rule && !first_fit(matcher, &matcher->rules->quiet, age);
+    return recent->rule ? recent->rule : first_fit(matcher, &matcher->rules->quiet, age);
 }

@@ -21,5 +21,5 @@ struct bw_matcher {
 const struct bw_recent_line *bw_matcher_add(struct bw_matcher *matcher, const struct bw_line *line,
                                             bool is_thorough);
 
-/* Whether no rule claims the line of that age, not even an ignore or step rule. */
-bool bw_matcher_is_unclaimed(struct bw_matcher *matcher, size_t age);
+/* The rule that claims the window's line of that age, ignore and step rules included, or null. */
+const struct bw_rule *bw_matcher_rule_at(struct bw_matcher *matcher, size_t age);

@@ -91,6 +91,7 @@ static int read_packages(const cJSON *json, struct bw_strings *packages, struct 
 static struct bw_pattern *pattern_called(struct bw_rule *rule, const char *key)
 {
     return bw_same(key, "match")     ? &rule->match
+           : bw_same(key, "unless")  ? &rule->unless
            : bw_same(key, "near")    ? &rule->near
            : bw_same(key, "seen")    ? &rule->seen
            : bw_same(key, "details") ? &rule->details
@@ -176,7 +177,7 @@ static int validate_template(struct bw_rule *rule, const char *key, const char *
 
 int bw_rule_validate(struct bw_rule *rule, struct bw_error *error)
 {
-    static const char *const keys[] = {"match", "near", "seen", "details"};
+    static const char *const keys[] = {"match", "unless", "near", "seen", "details"};
     for (size_t i = 0; i < BW_COUNT(keys); i++) {
         struct bw_error problem;
         if (bw_pattern_compile(pattern_called(rule, keys[i]), &problem) < 0)
@@ -200,13 +201,15 @@ const char *bw_rule_package(struct bw_rule *rule, const char *line)
 
 bool bw_rule_was_too_slow(const struct bw_rule *rule)
 {
-    return rule->match.was_too_slow || rule->near.was_too_slow || rule->seen.was_too_slow;
+    return rule->match.was_too_slow || rule->unless.was_too_slow || rule->near.was_too_slow ||
+           rule->seen.was_too_slow;
 }
 
 void bw_rule_clear(struct bw_rule *rule)
 {
     free(rule->id);
     bw_pattern_clear(&rule->match);
+    bw_pattern_clear(&rule->unless);
     bw_pattern_clear(&rule->near);
     bw_pattern_clear(&rule->seen);
     bw_pattern_clear(&rule->details);

@@ -29,6 +29,7 @@ struct bw_rule {
     enum bw_kind kind;
 
     struct bw_pattern match;    /* the line */
+    struct bw_pattern unless;   /* what the line must not match */
     struct bw_pattern near;     /* the line or one shortly before it */
     struct bw_pattern seen;     /* the line or any before it */
     struct bw_pattern details;  /* the line amid its neighbours, only to capture from */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include <buildwarden/model/json.h>
 #include <buildwarden/sys/paths.h>
@@ -12,6 +13,8 @@
 #include "literals.h"
 
 #define FORMAT_VERSION 1
+
+static const char *const file_keys[] = {"version", "description", "unless", "rules"};
 
 static int check_document(const cJSON *json, struct bw_error *error)
 {
@@ -24,8 +27,7 @@ static int check_document(const cJSON *json, struct bw_error *error)
         return bw_fail(error, -EINVAL, "\"version\" is %g, and this buildwarden reads only %d",
                        version->valuedouble, FORMAT_VERSION);
     for (const cJSON *member = json->child; member; member = member->next)
-        if (!bw_same(member->string, "version") && !bw_same(member->string, "rules") &&
-            !bw_same(member->string, "description"))
+        if (bw_name_index(file_keys, BW_COUNT(file_keys), member->string) < 0)
             return bw_fail(error, -EINVAL, "\"%s\": unknown key", member->string);
     if (!cJSON_IsArray(cJSON_GetObjectItemCaseSensitive(json, "rules")))
         return bw_fail(error, -EINVAL, "\"rules\" must be an array");
@@ -45,9 +47,24 @@ static int add_rule(struct bw_rules *rules, const cJSON *json, bool is_built_in,
     return result < 0 || is_built_in ? result : bw_rule_validate(rule, error);
 }
 
+/* A file in rules.d may be named on the command line too. */
+static bool is_loaded(const struct bw_rules *rules, const char *path)
+{
+    struct stat file, other;
+    if (stat(path, &file) < 0)
+        return false;
+    for (size_t i = 0; i < rules->files.count; i++)
+        if (stat(rules->files.items[i], &other) == 0 && other.st_dev == file.st_dev &&
+            other.st_ino == file.st_ino)
+            return true;
+    return false;
+}
+
 static int load_file(struct bw_rules *rules, const char *path, bool is_built_in,
                      struct bw_error *error)
 {
+    if (is_loaded(rules, path))
+        return 0;
     bw_autojson cJSON *json = NULL;
     struct bw_error problem;
     int result = bw_json_read_file(path, &json, error);
@@ -57,8 +74,11 @@ static int load_file(struct bw_rules *rules, const char *path, bool is_built_in,
         return bw_fail(error, -EINVAL, "%s: %s", path, problem.text);
 
     bw_strings_add(&rules->files, path);
-    const cJSON *item = cJSON_GetObjectItemCaseSensitive(json, "rules")->child;
+    cJSON *unless = cJSON_GetObjectItemCaseSensitive(json, "unless");
+    cJSON *item = cJSON_GetObjectItemCaseSensitive(json, "rules")->child;
     for (size_t number = 1; item; item = item->next, number++) {
+        if (unless && cJSON_IsObject(item) && !cJSON_HasObjectItem(item, "unless"))
+            cJSON_AddItemReferenceToObject(item, "unless", unless);
         result = add_rule(rules, item, is_built_in, &problem);
         if (result < 0)
             return bw_fail(error, result, "%s: rule %zu (%s): %s", path, number,
@@ -88,8 +108,8 @@ static int load_folder(struct bw_rules *rules, const char *folder, bool is_built
     return result;
 }
 
-static int load_all(struct bw_rules *rules, const struct bw_strings *extra_files,
-                    struct bw_error *error)
+static int load_all(struct bw_rules *rules, const char *data_folder,
+                    const struct bw_strings *extra_files, struct bw_error *error)
 {
     int result = 0;
     for (size_t i = 0; result == 0 && extra_files && i < extra_files->count; i++)
@@ -102,8 +122,7 @@ static int load_all(struct bw_rules *rules, const struct bw_strings *extra_files
             result = load_folder(rules, folder, false, error);
     }
 
-    bw_autofree char *data = bw_part_path(BW_PART_DATA);
-    bw_autofree char *built_in = bw_format("%s/rules", data);
+    bw_autofree char *built_in = bw_format("%s/rules", data_folder);
     return result < 0 ? result : load_folder(rules, built_in, true, error);
 }
 
@@ -134,11 +153,11 @@ static void index_rule(struct bw_rules *rules, size_t tag)
     }
 }
 
-int bw_rules_load(const struct bw_strings *extra_files, struct bw_rules **rules,
-                  struct bw_error *error)
+int bw_rules_load_from(const char *data_folder, const struct bw_strings *extra_files,
+                       struct bw_rules **rules, struct bw_error *error)
 {
     struct bw_rules *loaded = BW_NEW(struct bw_rules);
-    int result = load_all(loaded, extra_files, error);
+    int result = load_all(loaded, data_folder, extra_files, error);
     if (result < 0) {
         bw_rules_free(loaded);
         return result;
@@ -148,6 +167,13 @@ int bw_rules_load(const struct bw_strings *extra_files, struct bw_rules **rules,
         index_rule(loaded, i);
     *rules = loaded;
     return 0;
+}
+
+int bw_rules_load(const struct bw_strings *extra_files, struct bw_rules **rules,
+                  struct bw_error *error)
+{
+    bw_autofree char *data_folder = bw_part_path(BW_PART_DATA);
+    return bw_rules_load_from(data_folder, extra_files, rules, error);
 }
 
 void bw_rules_free(struct bw_rules *rules)

@@ -21,3 +21,7 @@ struct bw_rules {
     struct bw_tags watching; /* rules with a `seen` */
     struct bw_tags prefixes;
 };
+
+/* As bw_rules_load, for a program that does not lie where buildwarden does. */
+int bw_rules_load_from(const char *data_folder, const struct bw_strings *extra_files,
+                       struct bw_rules **rules, struct bw_error *error);

@@ -80,9 +80,13 @@ static void offer(struct bw_verdict *verdict, size_t age, enum bw_rank rank, str
 /* What a job printed last, if no rule knows it. The line after a header is the job's command. */
 static void offer_last_words(struct bw_verdict *verdict, size_t age)
 {
-    if (!has_role(line_at(verdict, age + 1), BW_ROLE_HEADER) &&
-        bw_matcher_is_unclaimed(verdict->matcher, age))
-        offer(verdict, age, BW_RANK_GUESS, NULL);
+    for (; line_at(verdict, age) && !has_role(line_at(verdict, age + 1), BW_ROLE_HEADER); age++) {
+        const struct bw_rule *rule = bw_matcher_rule_at(verdict->matcher, age);
+        if (!rule)
+            offer(verdict, age, BW_RANK_GUESS, NULL);
+        if (!rule || (rule->role != BW_ROLE_IGNORE && rule->role != BW_ROLE_IGNORE_BLOCK))
+            return;
+    }
 }
 
 /* A report can be telling in itself, as make's "Killed" is. */
@@ -91,7 +95,7 @@ static void offer_report(struct bw_verdict *verdict, const struct bw_recent_line
     struct bw_rule *rule = recent->rule;
     bool is_telling = rule->kind != BW_KIND_UNKNOWN && rule->role != BW_ROLE_LEAD_IN;
     offer(verdict, 0, is_telling ? BW_RANK_SYMPTOM : BW_RANK_REPORT, rule);
-    if (!verdict->target && verdict->certainty < BW_EXITED)
+    if (!verdict->target && !has_carried_on(verdict))
         verdict->target = bw_pattern_capture(&rule->match, recent->line.text, "target");
 }
 
@@ -119,7 +123,7 @@ static void weigh_trailer(struct bw_verdict *verdict, const struct bw_recent_lin
 
 static void weigh_step(struct bw_verdict *verdict, bool shows_progress)
 {
-    if (verdict->certainty == BW_CONFIRMED && shows_progress) {
+    if (verdict->certainty == BW_CONFIRMED && verdict->rank < BW_RANK_HINT && shows_progress) {
         offer_last_words(verdict, 1);
         advance(verdict, BW_SETTLED);
     }

@@ -1,0 +1,93 @@
+"""`buildwarden diagnose` on the labelled logs, on real tools' output, and on bad input."""
+
+import gzip
+import json
+import random
+
+import pytest
+
+from rig.corpus import LOGS, read_cases
+from rig.sandbox import Json, Sandbox, need
+
+# The label wants a list that is computed from the log, and no log text may reach a variable.
+KNOWN_MISTAKES = {"torch-unknown-arch-in-list": {"env": {}}}
+
+
+def diagnose(box: Sandbox, *arguments: str, stdin: str = "") -> Json:
+    answer: Json = json.loads(
+        box.ok("buildwarden", "diagnose", "--json", *arguments, stdin=stdin).stdout)
+    return answer
+
+
+def test_every_labelled_log(box: Sandbox) -> None:
+    cases = read_cases()
+    assert len(cases) > 150
+    mistakes = {case.name: case.mistakes(diagnose(box, str(case.log))) for case in cases}
+    assert {name: wrong for name, wrong in mistakes.items() if wrong} == KNOWN_MISTAKES
+
+
+@pytest.mark.parametrize("name, advice", [
+    ("core-dpkg-inconsistent-state", "sudo apt-get install --reinstall dockpanel"),
+    ("core-cmake-cuda-toolkit-too-old", "CUDA_HOME=/usr/local/cuda-11.8"),
+    ("python-h-missing-after-probe-noise", "sudo apt-get install python3-dev"),
+    ("torch-empty-submodule", "git submodule update --init --recursive"),
+])
+def test_advice_gives_the_exact_command(box: Sandbox, name: str, advice: str) -> None:
+    assert advice in diagnose(box, str(LOGS / name / "log.txt"))["advice"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_real_compiler_in_colour_under_make(box: Sandbox, compiler: str) -> None:
+    need(compiler, "make")
+    box.write("a.c", '_Static_assert(0, "Connection refused: No space left on device");\n')
+    box.write("Makefile", f"a.o: a.c\n\t{compiler} -fdiagnostics-color=always -c a.c\n")
+    answer = diagnose(box, stdin=box.run("sh", "-c", "make 2>&1").stdout)
+    cause = answer["cause"]
+    assert (cause["kind"], cause["line"], cause["target"]) == ("source-error", 2, "a.o")
+    assert cause["text"].startswith("a.c:1:1: error: static")
+    assert answer["retry"] is False
+
+
+def test_text_shows_the_line_among_its_neighbours(box: Sandbox) -> None:
+    log = "cc -c a.c\na.c:3:9: error: bad \x07 \u202e name\nmake: *** [Makefile:2: a.o] Error 1\n"
+    assert box.ok("buildwarden", "diagnose", "-", stdin=log).stdout.splitlines()[:5] == [
+        "cause:  The compiler rejects the code at a.c:3. [source-error]",
+        "      | cc -c a.c",
+        r"    2 > a.c:3:9: error: bad \x07 \xe2\x80\xae name",
+        "      | make: *** [Makefile:2: a.o] Error 1",
+        "target: a.o",
+    ]
+
+
+def test_empty_log_has_no_cause(box: Sandbox) -> None:
+    assert diagnose(box) == {"schema_version": 1, "cause": None, "retry": False,
+                             "remedy": {"env": {}, "actions": []}, "advice": None}
+
+
+def test_binary_noise_and_invalid_utf8_do_no_harm(box: Sandbox) -> None:
+    noise = b"x" + random.Random(1).randbytes(200_000)
+    (box.work / "log").write_bytes(noise + b"\ncaf\xe9.c:1:1: error: \x00expected ';'\n")
+    assert diagnose(box, "log")["cause"]["text"] == r"caf\xe9.c:1:1: error: expected ';'"
+
+
+@pytest.mark.parametrize("content, encoding", [
+    (gzip.compress(b"error: x\n"), "gzip"),
+    ("error: x\n".encode("utf-16"), "UTF-16"),
+], ids=["gzip", "utf-16"])
+def test_wrapped_log_is_named(box: Sandbox, content: bytes, encoding: str) -> None:
+    (box.work / "log").write_bytes(content)
+    result = box.run("buildwarden", "diagnose", "log")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert encoding in result.stderr
+
+
+@pytest.mark.parametrize("arguments, status, complaint", [
+    (["absent.log"], 1, "cannot read absent.log: No such file"),
+    (["."], 1, "cannot read .: Is a directory"),
+    (["--jason"], 2, "unknown option '--jason'"),
+    (["a", "b"], 2, "unexpected argument 'b'"),
+])
+def test_bad_usage(box: Sandbox, arguments: list[str], status: int, complaint: str) -> None:
+    result = box.run("buildwarden", "diagnose", *arguments)
+    assert result.returncode == status
+    assert complaint in result.stderr

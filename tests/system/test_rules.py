@@ -1,0 +1,111 @@
+"""Users' own rules, and `buildwarden rules`."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from rig.sandbox import SOURCE, Json, Sandbox
+
+RULE = {
+    "id": "licence",
+    "kind": "network",
+    "match": r"no licence from (?<host>\S+)",
+    "summary": "{host} gave no licence.",
+    "remedy": {"actions": [{"type": "wait", "seconds": 60}]},
+    "example": "no licence from lic1",
+    "counterexample": "got a licence from lic1",
+}
+LOG = "a.c:1:1: error: expected ';'\nno licence from lic2\nmake: *** [Makefile:2: a.o] Error 1\n"
+
+
+def write_rule(path: Path, **changes: object) -> str:
+    """Writes RULE with these keys changed; None takes a key out."""
+    rule = {key: value for key, value in {**RULE, **changes}.items() if value is not None}
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps({"version": 1, "rules": [rule]}))
+    return str(path)
+
+
+def cause_of(box: Sandbox, log: str, *arguments: str) -> Json:
+    output = box.ok("buildwarden", "diagnose", "--json", *arguments, stdin=log).stdout
+    cause: Json = json.loads(output)["cause"]
+    return cause
+
+
+def test_built_in_rules_pass_their_own_check_and_cover_every_kind(box: Sandbox) -> None:
+    rules = json.loads(box.ok("buildwarden", "rules", "--json").stdout)
+    assert box.ok("buildwarden", "rules", "check").stdout == (
+        f"{len(rules)} rules checked, 0 failed\n")
+    assert len({rule["kind"] for rule in rules} - {None}) == 15
+    assert re.search(r"pytorch-nccl-link +optional-feature +USE_NCCL=0",
+                     box.ok("buildwarden", "rules").stdout)
+
+
+def test_own_rules_rank_above_built_in_ones_and_the_option_above_the_folder(box: Sandbox) -> None:
+    assert cause_of(box, LOG)["rule"] == "compile-error"
+    write_rule(box.config / "rules.d/site.json")
+    assert cause_of(box, LOG)["summary"] == "lic2 gave no licence."
+    mine = write_rule(box.work / "mine.json", id="mine")
+    assert cause_of(box, LOG, "--rules", mine)["rule"] == "mine"
+
+
+def test_own_rule_can_silence_a_built_in_one(box: Sandbox) -> None:
+    mine = write_rule(box.work / "mine.json", role="ignore", match=r"^a\.c:", summary=None)
+    assert cause_of(box, LOG, "--rules", mine)["line"] == 2
+
+
+def test_rule_that_is_installed_can_be_checked(box: Sandbox) -> None:
+    path = write_rule(box.config / "rules.d/site.json")
+    assert box.ok("buildwarden", "rules", "check", path).stdout == "1 rule checked, 0 failed\n"
+
+
+def test_rule_in_the_manual_works(box: Sandbox) -> None:
+    manual = (SOURCE / "docs/rules.md").read_text()
+    box.write("mine.json", "\ufeff" + manual.split("```json\n")[1].split("```")[0])
+    assert "0 failed" in box.ok("buildwarden", "rules", "check", "mine.json").stdout
+
+
+@pytest.mark.parametrize("changes, complaint", [
+    ({"match": "a(b"}, '"match": missing closing parenthesis'),
+    ({"match": ["a", ""]}, '"match": must be a string or an array'),
+    ({"mach": "a"}, '"mach": unknown key'),
+    ({"kind": "netwrok"}, '"kind": must be a kind'),
+    ({"role": 3}, '"role": must be a role'),
+    ({"counterexample": None}, '"counterexample" is missing'),
+    ({"summary": "{hots} failed."}, '"summary": no pattern has a group (?<hots>...)'),
+    ({"remedy": {"actions": [{"type": "run"}]}}, '"remedy": unknown "type"'),
+    ({"remedy": {"actions": [{"type": "set-aside"}]}}, "needs a group (?<path>...)"),
+    ({"kind": "source-error"}, "a source error is never retried"),
+    ({"example": "no license from lic1"}, '"example" does not match'),
+    ({"counterexample": "no licence from you"}, '"counterexample" matches'),
+])
+def test_broken_rule_is_reported_by_file_and_key(box: Sandbox, changes: Json,
+                                                 complaint: str) -> None:
+    write_rule(box.work / "mine.json", **changes)
+    result = box.run("buildwarden", "rules", "check", "mine.json")
+    assert result.returncode == 1
+    assert result.stderr.startswith("buildwarden: mine.json: rule ")
+    assert complaint in result.stderr
+
+
+@pytest.mark.parametrize("content, complaint", [
+    ('{"version": 2, "rules": []}', '"version" is 2'),
+    ('{"rules": []}', '"version" must be'),
+    ('{"version": 1,\n"rules": [,]}', "mine.json:2: not valid JSON"),
+    ("[]", "must be an object"),
+])
+def test_broken_file_is_refused(box: Sandbox, content: str, complaint: str) -> None:
+    box.write("mine.json", content)
+    result = box.run("buildwarden", "diagnose", "--rules", "mine.json")
+    assert result.returncode == 1
+    assert complaint in result.stderr
+
+
+def test_slow_pattern_is_switched_off(box: Sandbox) -> None:
+    slow = write_rule(box.work / "slow.json", match=r"(?<host>\w*\w*\w*\w*)\d")
+    log = ("x" * 4000 + "\n") * 3000 + LOG
+    result = box.ok("buildwarden", "diagnose", "--rules", slow, stdin=log)
+    assert "rule licence was too slow" in result.stderr
+    assert "[source-error]" in result.stdout

@@ -1,0 +1,368 @@
+/* Whole logs through the reader, with the built-in rules. */
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <buildwarden/sys/file.h>
+#include <buildwarden/sys/text.h>
+
+#include "diagnose/rules.h"
+#include "harness.h"
+
+#define STEP "cc -c other.c -o other.o\n"
+#define STEPS STEP STEP STEP STEP STEP STEP
+#define KILLED "c++: fatal error: Killed signal terminated program cc1plus\n"
+#define TYPO "a.c:3:9: error: 'cuont' undeclared\n"
+#define PROBE "probe.c:1:10: fatal error: omp.h: No such file or directory\n"
+#define SUB_MAKE "make[2]: *** [build.make:7: a.o] Error 1\n"
+#define MAKE "make: *** [Makefile:9: all] Error 2\n"
+#define NINJA "ninja: build stopped: subcommand failed.\n"
+#define TRACEBACK                                                                                  \
+    "Traceback (most recent call last):\n  File \"setup.py\", line 9, in <module>\n    run()\n"
+#define CALLED "subprocess.CalledProcessError: Command '['x']' returned non-zero exit status 1.\n"
+
+static struct bw_rules *rules;
+
+static void load_rules(void)
+{
+    setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
+    struct bw_error error;
+    ck_assert_msg(bw_rules_load_from(BW_SOURCE_DIR "/data", NULL, &rules, &error) == 0, "%s",
+                  error.text);
+}
+
+static void free_rules(void)
+{
+    bw_rules_free(rules);
+}
+
+static void feed(struct bw_reader *reader, enum bw_stream stream, const char *text)
+{
+    bw_reader_feed(reader, &(struct bw_output){stream, text, strlen(text)});
+}
+
+static struct bw_cause *finish(struct bw_reader *reader, enum bw_outcome outcome)
+{
+    struct bw_cause *cause = bw_reader_finish(reader, outcome);
+    bw_reader_free(reader);
+    return cause;
+}
+
+static struct bw_cause *diagnose(const char *log, enum bw_outcome outcome)
+{
+    struct bw_reader *reader = bw_reader_new(rules);
+    feed(reader, BW_STREAM_OUT, log);
+    return finish(reader, outcome);
+}
+
+static const struct story {
+    const char *title, *log;
+    const char *rule; /* null: the log shows no failure */
+    uint64_t line;
+    const char *target;
+} stories[] = {
+    {"an empty log", "", NULL, 0, NULL},
+    {"a probe that the build shrugs off", PROBE STEPS, NULL, 0, NULL},
+    {"an error that make ignores", TYPO "make: [Makefile:2: x] Error 1 (ignored)\n", NULL, 0, NULL},
+    {"a sub-make that make ignores", TYPO SUB_MAKE "make: [Makefile:2: x] Error 2 (ignored)\n",
+     NULL, 0, NULL},
+    {"pip's fallback succeeds",
+     TYPO "ERROR: Failed building wheel for x\nSuccessfully installed x-1.0\n", NULL, 0, NULL},
+    {"a harmless complaint at the end", STEP "fatal: not a git repository\n", NULL, 0, NULL},
+    {"alarming words in quoted source",
+     "a.c:8:3: warning: unused result\n  puts(\"x: No space left on device\");\n", NULL, 0, NULL},
+    {"a log that ends at its error", STEP TYPO, "compile-error", 2, NULL},
+    {"a probe, then the real error", PROBE STEP TYPO MAKE, "compile-error", 3, "all"},
+    {"a probe, then a failed job", PROBE "[1/2] CC a.o\nFAILED: a.o\ncc -c a.c\n" KILLED NINJA,
+     "compiler-killed", 5, "a.o"},
+    {"other jobs between an error and its trailer", TYPO STEPS SUB_MAKE MAKE, "compile-error", 1,
+     "a.o"},
+    {"other jobs between one file's errors", TYPO STEP "a.c:9:1: error: expected ';'\n" MAKE,
+     "compile-error", 1, "all"},
+    {"a source error, then a kill", TYPO SUB_MAKE STEPS KILLED MAKE, "compile-error", 1, "a.o"},
+    {"a kill, after the assembler's complaint",
+     "{standard input}:90: Error: unknown pseudo-op: `.l'\n" KILLED MAKE, "compiler-killed", 2,
+     "all"},
+    {"a failure that a script survives", TYPO MAKE STEPS KILLED SUB_MAKE, "compiler-killed", 9,
+     "a.o"},
+    {"fallout after the tool gave up", KILLED MAKE "ModuleNotFoundError: No module named 'x'\n",
+     "compiler-killed", 1, "all"},
+    {"another job's success", KILLED SUB_MAKE STEPS "Successfully installed x-1.0\n" MAKE,
+     "compiler-killed", 1, "a.o"},
+    {"a telling symbol among others",
+     "ld: a.o: undefined reference to `plan'\nld: a.o: undefined reference to `ncclSend'\n" MAKE,
+     "pytorch-nccl-link", 2, "all"},
+    {"alarming words in an error", "a.c:1:1: error: static assertion failed: Connection refused\n",
+     "compile-error", 1, NULL},
+    {"an unknown message under make", STEP "tablegen gives up\n" MAKE, "last-words", 2, "all"},
+    {"an unknown message under ninja",
+     "FAILED: t.h\n./tablegen\ntablegen gives up\n[2/3] CC b.o\nchatter\n" NINJA, "last-words", 3,
+     "t.h"},
+    {"an unknown message above a traceback", "tablegen gives up\n" TRACEBACK CALLED, "last-words",
+     1, NULL},
+    {"a job that fails in silence", "FAILED: t.h\n./tablegen\n" NINJA, "ninja-job-failed", 1,
+     "t.h"},
+    {"make alone knows of the kill", "chatter\nmake: *** [Makefile:2: a.o] Killed\n",
+     "exit-status-137", 2, "a.o"},
+    {"a CMake warning, then an error",
+     "CMake Warning at CMakeLists.txt:3 (find_package):\n  By not providing \"FindA.cmake\" in\n"
+     "CMake Error at CMakeLists.txt:9 (message):\n  Pick a backend\n",
+     "cmake-error", 4, NULL},
+    {"an error inside npm's report",
+     "npm error code 1\nnpm error command failed\nnpm error make: Entering directory\n"
+     "npm error " TYPO "npm error A complete log of this run can be found in: x\n",
+     "compile-error", 4, NULL},
+};
+
+START_TEST(the_error_that_stopped_the_build_is_chosen)
+{
+    const struct story *story = &stories[_i];
+    struct bw_cause *cause = diagnose(story->log, BW_OUTCOME_UNKNOWN);
+    const struct bw_cause *found = cause ? cause : &(struct bw_cause){0};
+    ck_assert_msg(bw_same(found->rule, story->rule) && found->line == story->line &&
+                      bw_same(found->target, story->target),
+                  "%s: got %s at line %d for %s", story->title, found->rule ?: "nothing",
+                  (int)found->line, found->target ?: "no target");
+    bw_cause_free(cause);
+}
+END_TEST
+
+START_TEST(a_build_known_to_have_failed_always_has_a_cause)
+{
+    struct bw_cause *silent = diagnose("", BW_OUTCOME_FAILED);
+    ck_assert_str_eq(silent->rule, "no-output");
+    ck_assert_ptr_null(silent->text);
+    struct bw_cause *odd = diagnose(PROBE STEPS "tablegen gives up\n\n", BW_OUTCOME_FAILED);
+    ck_assert_str_eq(odd->text, "tablegen gives up");
+    ck_assert_int_eq(odd->kind, BW_KIND_UNKNOWN);
+    bw_cause_free(silent);
+    bw_cause_free(odd);
+}
+END_TEST
+
+START_TEST(every_rule_is_the_cause_of_its_own_example)
+{
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct bw_rule *rule = &rules->items[i];
+        for (size_t j = 0; j < i; j++)
+            ck_assert_msg(!bw_same(rules->items[j].id, rule->id), "two rules are %s", rule->id);
+        if (rule->role != BW_ROLE_ERROR && rule->role != BW_ROLE_SYMPTOM)
+            continue;
+        bw_autofree char *log = bw_format(STEP "%s\n" MAKE TRACEBACK CALLED, rule->example);
+        struct bw_cause *cause = diagnose(log, BW_OUTCOME_UNKNOWN);
+        ck_assert_str_eq(cause->rule, rule->id);
+        ck_assert_msg(!strchr(cause->summary, '?'), "%s: %s", rule->id, cause->summary);
+        bw_cause_free(cause);
+    }
+}
+END_TEST
+
+START_TEST(no_built_in_rule_has_to_try_every_line)
+{
+    for (size_t i = 0; i < rules->count; i++)
+        ck_assert_msg(!bw_tags_contain(&rules->unindexed, i), "%s", rules->items[i].id);
+}
+END_TEST
+
+static const struct disguise {
+    const char *start, *prefix, *line_end;
+} disguises[] = {
+    {"", "", "\r\n"},
+    {"", "", "\r"},
+    {"\xef\xbb\xbf", "", " \n"},
+    {"", "\033[0m\033[1;31m\033]8;;file:///a\033\\", "\033(B\033[K\n"},
+    {"", "2025-03-11T08:14:00.1234567Z ", "\n"},
+    {"", "build\tRun make\t2025-03-11T08:14:00.1234567Z ", "\n"},
+    {"", "#12 104.5 ", "\n"},
+    {"", "      ", "\n"},
+    {"", "Mar  1 08:14:00 nano build.sh[812]: ", "\n"},
+    {"", "2025-03-11T08:14:00+0100 nano bash[812]: ", "\n"},
+    {"", "[12.345s] ", "\n"},
+};
+
+static char *disguised(const char *log, const struct disguise *disguise)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fputs(disguise->start, out);
+    for (const char *line = log; *line; line += strcspn(line, "\n") + 1)
+        fprintf(out, "%s%.*s%s", disguise->prefix, (int)strcspn(line, "\n"), line,
+                disguise->line_end);
+    fclose(out);
+    return text;
+}
+
+static struct bw_cause *diagnose_in_pieces(const char *log, uint64_t *seed)
+{
+    struct bw_reader *reader = bw_reader_new(rules);
+    for (size_t left = strlen(log), size; left > 0; log += size, left -= size) {
+        size = 1 + random_below(seed, BW_MIN(left, 300));
+        bw_reader_feed(reader, &(struct bw_output){BW_STREAM_OUT, log, size});
+    }
+    return finish(reader, BW_OUTCOME_UNKNOWN);
+}
+
+/* Whether the log has no prefixes or carriage returns of its own for a disguise to clash with. */
+static bool is_plain(const char *log, const struct bw_cause *cause)
+{
+    const char *line = cause ? log + cause->offset : "";
+    return cause && bw_ends_with(log, "\n") && !strchr(log, '\r') &&
+           bw_starts_with(line + strspn(line, " "), cause->text);
+}
+
+START_TEST(a_disguised_log_in_random_pieces_gives_the_same_answer)
+{
+    glob_t logs;
+    ck_assert_int_eq(glob(BW_SOURCE_DIR "/tests/logs/*/log.txt", 0, NULL, &logs), 0);
+    uint64_t seed = 1;
+    size_t tried = 0;
+    for (size_t i = 0; i < logs.gl_pathc; i++) {
+        bw_autofree char *log = NULL;
+        ck_assert_int_eq(bw_read_file(logs.gl_pathv[i], BW_MIB, &log, NULL), 0);
+        struct bw_cause *plain = diagnose(log, BW_OUTCOME_UNKNOWN);
+        for (size_t j = 0; is_plain(log, plain) && j < BW_COUNT(disguises); j++, tried++) {
+            bw_autofree char *text = disguised(log, &disguises[j]);
+            struct bw_cause *cause = diagnose_in_pieces(text, &seed);
+            ck_assert_msg(
+                cause && cause->line == plain->line && bw_same(cause->rule, plain->rule) &&
+                    bw_same(cause->text, plain->text) && bw_same(cause->target, plain->target),
+                "%s in disguise %zu", logs.gl_pathv[i], j);
+            bw_cause_free(cause);
+        }
+        bw_cause_free(plain);
+    }
+    ck_assert_uint_gt(tried, 1000);
+    globfree(&logs);
+}
+END_TEST
+
+START_TEST(one_stream_may_interrupt_the_other_in_mid_line)
+{
+    struct bw_reader *reader = bw_reader_new(rules);
+    feed(reader, BW_STREAM_OUT, "first\n");
+    feed(reader, BW_STREAM_ERR, "c++: fatal error: Killed sig");
+    feed(reader, BW_STREAM_OUT, "chatter");
+    feed(reader, BW_STREAM_ERR, "nal terminated program cc1plus\n");
+    struct bw_cause *cause = finish(reader, BW_OUTCOME_FAILED);
+    ck_assert_str_eq(cause->text, "c++: fatal error: Killed signal terminated program cc1plus");
+    ck_assert_uint_eq(cause->line, 2);
+    ck_assert_uint_eq(cause->offset, strlen("first\n"));
+    bw_cause_free(cause);
+}
+END_TEST
+
+START_TEST(a_status_line_that_redraws_itself_is_one_line)
+{
+    struct bw_cause *cause = diagnose("start\n\r[1/3] a\r[2/3] b\n" TYPO, BW_OUTCOME_FAILED);
+    ck_assert_uint_eq(cause->line, 3);
+    bw_cause_free(cause);
+}
+END_TEST
+
+START_TEST(a_huge_line_keeps_its_start_and_its_end)
+{
+    struct bw_reader *reader = bw_reader_new(rules);
+    feed(reader, BW_STREAM_ERR, "process didn't exit successfully: `rustc");
+    for (unsigned i = 0; i < 2000; i++)
+        feed(reader, BW_STREAM_ERR, " --extern \xff\xfe=libdependency.rmeta");
+    feed(reader, BW_STREAM_ERR, "` (signal: 9, SIGKILL: kill)");
+    struct bw_cause *cause = finish(reader, BW_OUTCOME_UNKNOWN);
+    ck_assert_int_eq(cause->kind, BW_KIND_OUT_OF_MEMORY);
+    ck_assert(bw_starts_with(cause->text, "process didn't exit"));
+    ck_assert_uint_lt(strlen(cause->text), 5000);
+    bw_cause_free(cause);
+}
+END_TEST
+
+START_TEST(a_repairable_cause_is_certain_once_its_job_has_failed)
+{
+    struct bw_reader *reader = bw_reader_new(rules);
+    feed(reader, BW_STREAM_ERR, KILLED);
+    ck_assert_ptr_null(bw_reader_certain_cause(reader));
+    feed(reader, BW_STREAM_ERR, SUB_MAKE);
+    ck_assert_str_eq(bw_reader_certain_cause(reader)->rule, "compiler-killed");
+    bw_reader_free(reader);
+
+    reader = bw_reader_new(rules);
+    feed(reader, BW_STREAM_ERR, TYPO SUB_MAKE);
+    ck_assert_ptr_null(bw_reader_certain_cause(reader));
+    bw_reader_free(reader);
+}
+END_TEST
+
+static const struct {
+    const char *log;
+    struct bw_progress progress;
+} reports[] = {
+    {"[1/40] CC a.o\n[3/40] CC b.o\n", {3, 40}},
+    {"\r[3/40] CC b.o\033[K\r", {3, 40}},
+    {"[ 42%] \033[32mBuilding C object a.o\033[0m\n", {42, 100}},
+    {"[1,234 / 6,114] Compiling a.cc; 22s local\n", {1234, 6114}},
+    {"    Building [===>      ] 12/80: serde\r", {12, 80}},
+    {"   Compiling libc v0.2.1\n   Compiling serde v1.0.9\n", {2, 0}},
+    {"#9 18.25 [7/8] c++ -c a.cc\n", {7, 8}},
+    {"[9/8] x\n[0/0] x\n[1/] x\n[99999999999999999999/1]\nCompiling a.cc\n[2025/03/11] x\n",
+     {0, 0}},
+};
+
+START_TEST(progress_is_read_as_each_tool_reports_it)
+{
+    struct bw_reader *reader = bw_reader_new(rules);
+    struct bw_progress progress = {0};
+    feed(reader, BW_STREAM_OUT, reports[_i].log);
+    ck_assert_int_eq(bw_reader_take_progress(reader, &progress), reports[_i].progress.done > 0);
+    ck_assert_uint_eq(progress.done, reports[_i].progress.done);
+    ck_assert_uint_eq(progress.total, reports[_i].progress.total);
+    ck_assert(!bw_reader_take_progress(reader, &progress));
+    bw_reader_free(reader);
+}
+END_TEST
+
+START_TEST(log_text_is_quoted_in_an_advised_command)
+{
+    struct bw_cause *cause = diagnose(
+        "fatal: detected dubious ownership in repository at '/a b/$(id)'\n", BW_OUTCOME_FAILED);
+    ck_assert(bw_starts_with(cause->summary, "git distrusts /a b/$(id),"));
+    ck_assert(bw_ends_with(cause->advice, "safe.directory '/a b/$(id)'"));
+    bw_cause_free(cause);
+}
+END_TEST
+
+START_TEST(a_cause_survives_json)
+{
+    struct bw_cause *cause = diagnose("one\ntwo\nthree\n" KILLED MAKE, BW_OUTCOME_FAILED);
+    struct bw_cause *copy = bw_cause_copy(cause);
+    cJSON *json = bw_cause_to_json(copy);
+    struct bw_cause *read = bw_cause_from_json(json);
+    ck_assert_int_eq(read->kind, BW_KIND_OUT_OF_MEMORY);
+    ck_assert_uint_eq(read->line, 4);
+    ck_assert_uint_eq(read->offset, strlen("one\ntwo\nthree\n"));
+    ck_assert_str_eq(read->advice, cause->advice);
+    ck_assert_str_eq(read->before.items[0], "two");
+    ck_assert_uint_eq(read->after.count, 1);
+    ck_assert_ptr_nonnull(bw_changes_find(&copy->proposal, BW_ACTION_LOWER_JOBS));
+    cJSON_Delete(json);
+    bw_cause_free(read);
+    bw_cause_free(copy);
+    bw_cause_free(cause);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, load_rules, free_rules);
+    tcase_add_loop_test(tests, the_error_that_stopped_the_build_is_chosen, 0, BW_COUNT(stories));
+    tcase_add_test(tests, a_build_known_to_have_failed_always_has_a_cause);
+    tcase_add_test(tests, every_rule_is_the_cause_of_its_own_example);
+    tcase_add_test(tests, no_built_in_rule_has_to_try_every_line);
+    tcase_add_test(tests, a_disguised_log_in_random_pieces_gives_the_same_answer);
+    tcase_add_test(tests, one_stream_may_interrupt_the_other_in_mid_line);
+    tcase_add_test(tests, a_status_line_that_redraws_itself_is_one_line);
+    tcase_add_test(tests, a_huge_line_keeps_its_start_and_its_end);
+    tcase_add_test(tests, a_repairable_cause_is_certain_once_its_job_has_failed);
+    tcase_add_loop_test(tests, progress_is_read_as_each_tool_reports_it, 0, BW_COUNT(reports));
+    tcase_add_test(tests, log_text_is_quoted_in_an_advised_command);
+    tcase_add_test(tests, a_cause_survives_json);
+}
