@@ -203,9 +203,23 @@ static int write_in(const struct bw_cmake_tree *tree, const char *name, const ch
     return bw_write_durably(path, text, strlen(text), 0644);
 }
 
+/* Such as a compiler that has been uninstalled since. */
+static void forget_missing_files(struct bw_cache *cache)
+{
+    for (size_t i = cache->count; i-- > 0;) {
+        const struct bw_cache_entry *entry = &cache->entries[i];
+        bool names_file =
+            bw_same(entry->type, "FILEPATH") || bw_ends_with(entry->name, "_COMPILER");
+        if (names_file && entry->value[0] == '/' && !strchr(entry->value, ';') &&
+            access(entry->value, F_OK) < 0)
+            bw_cache_remove(cache, i);
+    }
+}
+
 static int hand_on_settings(struct bw_cmake_tree *tree, const struct bw_command *command)
 {
     bw_cache_keep_settings(&tree->cache, tree->folder, relies_on_cached_generator(command));
+    forget_missing_files(&tree->cache);
     bw_autofree char *settings = bw_cache_script(&tree->cache);
     bw_autofree char *script =
         bw_format(PRELOAD_HEAD "%sfile(REMOVE \"${CMAKE_CURRENT_LIST_FILE}\")\n", settings);

@@ -21,6 +21,9 @@ void bw_decide_cache(const struct bw_evidence *evidence, struct bw_plan *plan);
 void bw_decide_jobs(const struct bw_evidence *evidence, struct bw_plan *plan);
 void bw_decide_swap(const struct bw_evidence *evidence, struct bw_plan *plan);
 
+/* Of the variables that the proposal would clear, and their kin, adds those most to blame. */
+void bw_blame_variables(const struct bw_evidence *evidence, struct bw_changes *cleared);
+
 /* Fills in what the changes cost, and how to keep them. */
 void bw_explain(const struct bw_evidence *evidence, struct bw_plan *plan);
 

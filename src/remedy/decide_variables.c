@@ -14,69 +14,6 @@ static const char *present_value(const struct bw_evidence *evidence, const char 
     return evidence->failed ? bw_variable_get(evidence->failed, name) : NULL;
 }
 
-static const char *cached_value(const struct bw_evidence *evidence, const char *name)
-{
-    const struct bw_cmake_trees *trees = &evidence->survey->trees;
-    const char *value = NULL;
-    for (size_t i = 0; !value && i < trees->count; i++)
-        value = bw_cache_memory_of(&trees->items[i].cache, name);
-    return value;
-}
-
-/* How far a value that a rule would clear is to blame. A rule often cannot tell CFLAGS from
- * LDFLAGS. */
-enum blame {
-    BLAME_NONE,
-    BLAME_SET,
-    BLAME_MALFORMED, /* flags that do not begin with a flag */
-    BLAME_NAMED,     /* the error quotes it */
-};
-
-static bool is_quoted_in(const char *text, const char *value)
-{
-    bw_autofree char *copy = bw_copy(value);
-    char *rest = copy;
-    for (char *word; text && (word = strtok_r(rest, " \t", &rest));)
-        if (strlen(word) > strlen("-O2") && strstr(text, word))
-            return true;
-    return false;
-}
-
-static enum blame blame_for(const struct bw_evidence *evidence, const char *name)
-{
-    const char *present = present_value(evidence, name);
-    const char *value = present ? present : cached_value(evidence, name);
-    if (!value || !*value)
-        return BLAME_NONE;
-    if (is_quoted_in(evidence->cause->text, value))
-        return BLAME_NAMED;
-    if (bw_ends_with(name, "FLAGS") && !strchr("-", value[strspn(value, " ")]))
-        return BLAME_MALFORMED;
-    /* What only the cache holds may be the user's own -D, and needs evidence against it. */
-    return present ? BLAME_SET : BLAME_NONE;
-}
-
-/* Clears those that are most to blame, and of those prefers the ones that are really set. */
-static void want_cleared(const struct bw_evidence *evidence, struct bw_changes *wanted)
-{
-    const struct bw_changes *proposal = &evidence->cause->proposal;
-    bw_autochanges struct bw_changes worst = {0};
-    unsigned worst_rank = 2 * BLAME_SET;
-    for (size_t i = 0; i < proposal->env_count; i++) {
-        const char *name = proposal->env[i].name;
-        if (proposal->env[i].value)
-            continue;
-        unsigned rank = 2 * blame_for(evidence, name) + (present_value(evidence, name) != NULL);
-        if (rank > worst_rank) {
-            worst_rank = rank;
-            bw_changes_clear(&worst);
-        }
-        if (rank == worst_rank)
-            bw_changes_set_env(&worst, name, NULL);
-    }
-    bw_changes_merge(wanted, &worst);
-}
-
 static void want_appended(const struct bw_evidence *evidence, const struct bw_action *action,
                           struct bw_changes *wanted)
 {
@@ -145,29 +82,46 @@ static bool would_take_effect(const struct bw_evidence *evidence, const struct b
            bw_cmake_trees_are_stale(&evidence->survey->trees, wanted, evidence->failed);
 }
 
-void bw_decide_variables(const struct bw_evidence *evidence, struct bw_plan *plan)
+static struct bw_changes wanted_variables(const struct bw_evidence *evidence, struct bw_plan *plan)
 {
     const struct bw_changes *proposal = &evidence->cause->proposal;
-    bw_autochanges struct bw_changes wanted = {0};
+    struct bw_changes wanted = {0};
     for (size_t i = 0; i < proposal->env_count; i++)
         if (proposal->env[i].value || !evidence->failed)
             bw_changes_set_env(&wanted, proposal->env[i].name, proposal->env[i].value);
     if (evidence->failed)
-        want_cleared(evidence, &wanted);
+        bw_blame_variables(evidence, &wanted);
     for (size_t i = 0; i < proposal->action_count; i++)
         want_from_action(evidence, &proposal->actions[i], &wanted, plan);
-    if (wanted.env_count == 0 && proposal->env_count == 0)
-        return;
+    return wanted;
+}
 
-    bw_autofree char *fix = bw_changes_describe(
-        wanted.env_count > 0
-            ? &wanted
-            : &(struct bw_changes){.env = proposal->env, .env_count = proposal->env_count});
-    if (evidence->failed && !would_take_effect(evidence, &wanted))
-        bw_refuse(plan, "the usual fix would change nothing here: %s", fix);
-    else if (evidence->failed && bw_invocation_of(evidence->failed).under_sudo)
+static bool can_apply(const struct bw_evidence *evidence, const struct bw_changes *wanted,
+                      struct bw_plan *plan)
+{
+    const struct bw_changes *proposal = &evidence->cause->proposal;
+    bw_autofree char *fix = bw_changes_describe(wanted);
+    if (wanted->env_count == 0 && proposal->env_count > 0)
+        bw_refuse(plan, "clearing %s would change nothing, as it is not set",
+                  proposal->env[0].name);
+    else if (wanted->env_count == 0)
+        return false;
+    else if (evidence->survey->missing_path)
+        bw_refuse(plan, "the usual fix is %s, but there is no %s", fix,
+                  evidence->survey->missing_path);
+    else if (!would_take_effect(evidence, wanted))
+        bw_refuse(plan, "the usual fix is in place already: %s", fix);
+    else if (bw_invocation_of(evidence->failed).under_sudo)
         bw_refuse(plan, "sudo would drop the fix (%s); put sudo before buildwarden", fix);
     else
+        return true;
+    return false;
+}
+
+void bw_decide_variables(const struct bw_evidence *evidence, struct bw_plan *plan)
+{
+    bw_autochanges struct bw_changes wanted = wanted_variables(evidence, plan);
+    if (!evidence->failed || can_apply(evidence, &wanted, plan))
         bw_changes_merge(&plan->changes, &wanted);
 }
 

@@ -2,11 +2,13 @@
 
 #include <linux/magic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <buildwarden/sys/process.h>
+#include <buildwarden/sys/text.h>
 
 #include "damaged.h"
 #include "pyenv.h"
@@ -70,6 +72,20 @@ static unsigned raisable_limits(void)
     return bits;
 }
 
+static const char *missing_path(const struct bw_changes *proposal)
+{
+    static const char *const endings[] = {"CC", "CXX", "_HOME", "_ROOT"};
+    for (size_t i = 0; i < proposal->env_count; i++) {
+        const struct bw_env_change *change = &proposal->env[i];
+        if (!change->value || change->value[0] != '/' || strchr(change->value, ' '))
+            continue;
+        for (size_t j = 0; j < BW_COUNT(endings); j++)
+            if (bw_ends_with(change->name, endings[j]) && access(change->value, F_OK) < 0)
+                return change->value;
+    }
+    return NULL;
+}
+
 bool bw_proposes_variables(const struct bw_changes *proposal)
 {
     return proposal->env_count > 0 || bw_changes_find(proposal, BW_ACTION_APPEND_VARIABLE) ||
@@ -79,7 +95,11 @@ bool bw_proposes_variables(const struct bw_changes *proposal)
 struct bw_survey bw_survey_take(const struct bw_cause *cause, const struct bw_command *command)
 {
     const struct bw_changes *proposal = &cause->proposal;
-    struct bw_survey survey = {.cpus = bw_cpu_count(), .raisable_limits = raisable_limits()};
+    struct bw_survey survey = {
+        .cpus = bw_cpu_count(),
+        .raisable_limits = raisable_limits(),
+        .missing_path = missing_path(proposal),
+    };
     if (bw_proposes_variables(proposal) || bw_changes_find(proposal, BW_ACTION_RESET_CMAKE_CACHE))
         survey.trees = bw_cmake_trees_find(command);
     survey.can_restart_cmake =

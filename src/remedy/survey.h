@@ -17,7 +17,8 @@ struct bw_survey {
     bool can_restart_cmake;
     char *real_python_folder; /* behind the shims on PATH */
     char *roomier_tmpdir;
-    char *damaged_path; /* the cause's path, verified */
+    const char *missing_path; /* a compiler or toolkit that the proposal names; borrowed from it */
+    char *damaged_path;       /* the cause's path, verified */
 };
 
 #define bw_autosurvey BW_CLEANUP(bw_survey_clear)

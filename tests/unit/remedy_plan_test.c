@@ -1,0 +1,186 @@
+/* Plans, over whole runs in which every attempt fails. */
+#include "remedy_fixture.h"
+
+#include <stdlib.h>
+
+#define OUT_OF_MEMORY "{'actions': [{'type': 'lower-jobs'}, {'type': 'add-swap'}]}"
+#define NO_NCCL "{'env': {'USE_NCCL': '0'}, 'actions': [{'type': 'reset-cmake-cache'}]}"
+#define NO_CFLAGS "{'env': {'CFLAGS': null}}"
+
+struct story {
+    const char *typed; /* null for a saved log */
+    enum bw_kind kind;
+    const char *proposal;
+    const char *plans;  /* each retry's changes, then why there is no other */
+    unsigned most_jobs; /* in the first attempt; later ones obey, unless `is_deaf` */
+    bool is_deaf;
+    uint64_t peak_bytes;
+    char *text, *target, *feature;
+    bool can_lease_swap;
+    struct bw_options options;
+};
+
+static void add_failed_attempt(const struct story *story, struct bw_run *run)
+{
+    const struct bw_action *lower = bw_changes_find(&run->changes, BW_ACTION_LOWER_JOBS);
+    const struct bw_action *swap = bw_changes_find(&run->changes, BW_ACTION_ADD_SWAP);
+    struct bw_attempt *attempt = BW_APPEND(run->attempts, run->attempt_count);
+    attempt->counters = (struct bw_counters){
+        .most_jobs = lower && !story->is_deaf ? (unsigned)lower->amount : story->most_jobs,
+        .peak_memory_bytes = story->peak_bytes,
+        .swap_bytes = swap ? swap->amount : 0,
+    };
+    attempt->cause = BW_NEW(struct bw_cause);
+    *attempt->cause = (struct bw_cause){
+        .kind = story->kind,
+        .text = bw_copy(story->text),
+        .target = bw_copy(story->target),
+        .feature = bw_copy(story->feature),
+        .proposal = changes_from(story->proposal),
+    };
+}
+
+static char *tell(const struct story *story)
+{
+    struct bw_options options = story->options;
+    options.max_attempts = options.max_attempts > 0 ? options.max_attempts : 6;
+    bw_autocommand struct bw_command typed = command_from(story->typed ? story->typed : "");
+    bw_autorun struct bw_run run = {0};
+    struct bw_situation situation = {.options = &options};
+    if (story->typed)
+        situation = (struct bw_situation){&options, &typed, &run, story->can_lease_swap};
+
+    char *told = bw_copy("");
+    for (bool goes_on = true; goes_on;) {
+        add_failed_attempt(story, &run);
+        struct bw_attempt *attempt = &run.attempts[run.attempt_count - 1];
+        attempt->plan = bw_remedy_plan(attempt->cause, &situation);
+        bw_changes_merge(&run.changes, &attempt->plan.changes);
+
+        bw_autofree char *changes = bw_changes_describe(&attempt->plan.changes);
+        bw_autofree char *before = told;
+        const char *refusal = attempt->plan.refusal ? attempt->plan.refusal : "stop";
+        told = attempt->plan.retry ? bw_format("%s[%s] ", before, changes)
+                                   : bw_format("%s%s", before, refusal);
+        goes_on =
+            attempt->plan.retry && story->typed && run.attempt_count + 1 < options.max_attempts;
+    }
+    return told;
+}
+
+static const struct story stories[] = {
+    /* Memory */
+    {"make -j8", BW_KIND_OUT_OF_MEMORY, OUT_OF_MEMORY,
+     "[4 jobs at a time] [2 jobs at a time] [1 job at a time] [3.0 GiB of temporary swap] [6.0 GiB "
+     "of temporary swap] ",
+     .most_jobs = 8, .peak_bytes = 3 * BW_GIB, .can_lease_swap = true},
+    {"ninja", BW_KIND_OUT_OF_MEMORY, OUT_OF_MEMORY,
+     "[64 jobs at a time] [16 jobs at a time] [4 jobs at a time] [1 job at a time] it was already "
+     "down to one job at a time, and swap is switched off",
+     .most_jobs = 130, .options = {.swap = BW_SWAP_OFF}},
+    {"make -j", BW_KIND_OUT_OF_MEMORY, OUT_OF_MEMORY,
+     "[4 jobs at a time] [2 jobs at a time] [1 job at a time] it was already down to one job at a "
+     "time, and no swap can be leased here",
+     .most_jobs = 200, .peak_bytes = BW_GIB},
+    {"ninja", BW_KIND_OUT_OF_MEMORY, OUT_OF_MEMORY, "[1 job at a time] ", .most_jobs = 16,
+     .options = {.max_attempts = 2}},
+    {"pip install torch", BW_KIND_OUT_OF_MEMORY, OUT_OF_MEMORY, "[1 job at a time] it was",
+     .most_jobs = 8, .peak_bytes = 3 * BW_GIB},
+    {"pip install scipy", BW_KIND_OUT_OF_MEMORY, OUT_OF_MEMORY,
+     "[--config-settings=compile-args=-j2 for pip, 2 jobs at a time] [1 job at a time] it was",
+     .most_jobs = 4, .target = "scipy/_a.so.p/a.o"},
+    {"MAX_JOBS=1 pip install flash-attn", BW_KIND_OUT_OF_MEMORY, OUT_OF_MEMORY,
+     "[1 job at a time] it was", .most_jobs = 1,
+     .text = "nvcc error : 'cicc' died due to signal 9"},
+    {"make", BW_KIND_OUT_OF_MEMORY, OUT_OF_MEMORY,
+     "[1.0 GiB of temporary swap] it was already down to one job at a time, and it had all the "
+     "swap",
+     .most_jobs = 1, .can_lease_swap = true,
+     .options = {.swap = BW_SWAP_CAPPED, .swap_cap_bytes = BW_GIB}},
+    {"./build.sh", BW_KIND_OUT_OF_MEMORY, OUT_OF_MEMORY,
+     "[4 jobs at a time] [1 job at a time] the command ran 8 jobs at once whatever it was told",
+     .most_jobs = 8, .is_deaf = true},
+    {NULL, BW_KIND_OUT_OF_MEMORY, OUT_OF_MEMORY, .plans = "[fewer jobs] "},
+
+    /* Features */
+    {"python setup.py", BW_KIND_OPTIONAL_FEATURE, NO_NCCL,
+     .plans = "[USE_NCCL=0] the usual fix is in place"},
+    {"USE_NCCL=off python setup.py", BW_KIND_OPTIONAL_FEATURE, NO_NCCL,
+     .plans = "the usual fix is in place"},
+    {"USE_NCCL=1 python setup.py", BW_KIND_OPTIONAL_FEATURE, NO_NCCL,
+     .plans = "you switched USE_NCCL on"},
+    {"env USE_NCCL=Yes ./b", BW_KIND_OPTIONAL_FEATURE, NO_NCCL, .plans = "you switched"},
+    {"cmake -DUSE_NCCL:BOOL=ON .", BW_KIND_OPTIONAL_FEATURE, NO_NCCL, .plans = "you switched"},
+    {"cmake -D USE_NCCL=true .", BW_KIND_OPTIONAL_FEATURE, NO_NCCL, .plans = "you switched"},
+    {"CMAKE_ARGS=-DUSE_NCCL=ON pip install .", BW_KIND_OPTIONAL_FEATURE, NO_NCCL,
+     .plans = "you switched"},
+    {"sh -c 'export USE_NCCL=\"1\"; ./b'", BW_KIND_OPTIONAL_FEATURE, NO_NCCL,
+     .plans = "you switched"},
+    {"cmake -DGLOO_USE_NCCL=1 -DUSE_NCCL_X=1 .", BW_KIND_OPTIONAL_FEATURE, NO_NCCL,
+     .plans = "[USE_NCCL=0] "},
+    {"./b", BW_KIND_OPTIONAL_FEATURE, NO_NCCL, "the fix would switch NCCL off, and --keep-features",
+     .feature = "NCCL", .options = {.keep_features = true}},
+    {NULL, BW_KIND_OPTIONAL_FEATURE, NO_NCCL, .plans = "[USE_NCCL=0, CMake cache reset] "},
+
+    /* Variables */
+    {"CFLAGS=/x ./b", BW_KIND_ENVIRONMENT, NO_CFLAGS,
+     "[CFLAGS unset] clearing CFLAGS would change nothing", .options = {.keep_features = true}},
+    {"CFLAGS=-O2 CXXFLAGS=/x LDFLAGS=-s ./b", BW_KIND_ENVIRONMENT, NO_CFLAGS,
+     .plans = "[CXXFLAGS unset] "},
+    {"CFLAGS=-O2 LDFLAGS=-lnone ./b", BW_KIND_ENVIRONMENT, NO_CFLAGS, "[LDFLAGS unset] ",
+     .text = "ld: cannot find -lnone"},
+    {"CFLAGS=/x ./b", BW_KIND_ENVIRONMENT, NO_CFLAGS, "--no-fixes forbids the fix: CFLAGS unset",
+     .options = {.no_fixes = true}},
+    {"CFLAGS=/x sudo ./b", BW_KIND_ENVIRONMENT, NO_CFLAGS, .plans = "sudo would drop the fix"},
+    {"./b", BW_KIND_ENVIRONMENT, "{'env': {'CUDA_HOME': '/no/cuda'}}",
+     .plans = "the usual fix is CUDA_HOME=/no/cuda, but there is no /no/cuda"},
+    {"LDFLAGS=-s ./b", BW_KIND_TOOLCHAIN,
+     "{'actions': [{'type': 'append-variable', 'name': 'LDFLAGS', 'value': '-lm'}]}",
+     .plans = "[LDFLAGS='-s -lm'] the usual fix is in place"},
+
+    /* No change, no retry */
+    {"CFLAGS=/x ./b", BW_KIND_SOURCE_ERROR, NO_CFLAGS, .plans = "stop"},
+    {"./b", BW_KIND_UNKNOWN, "{}", .plans = "stop"},
+    {"./b", BW_KIND_TOOLCHAIN, "{'actions': [{'type': 'add-flag', 'tool': 'pip', 'flag': '-v'}]}",
+     .plans = "pip needs -v"},
+    {"pip", BW_KIND_TOOLCHAIN, "{'actions': [{'type': 'add-flag', 'tool': 'pip', 'flag': '-v'}]}",
+     .plans = "[-v for pip] pip already has -v"},
+    {"./b", BW_KIND_STALE_STATE, "{'actions': [{'type': 'reset-cmake-cache'}]}",
+     .plans = "no CMake cache"},
+    {"./b", BW_KIND_COMPILER_CRASH, "{'actions': [{'type': 'retry-once'}]}",
+     .plans = "[] it failed in the same way twice"},
+    {"./b", BW_KIND_NETWORK, "{'actions': [{'type': 'wait', 'seconds': 100}]}",
+     "[a wait of 100 s] [a wait of 200 s] [a wait of 400 s] [a wait of 600 s] [a wait of 600 s] ",
+     .options = {.no_fixes = true}},
+};
+
+START_TEST(a_run_of_failures_gets_these_plans)
+{
+    bw_autofree char *told = tell(&stories[_i]);
+    ck_assert_msg(bw_starts_with(told, stories[_i].plans), "%s", told);
+}
+END_TEST
+
+START_TEST(a_plan_says_what_it_costs_and_how_to_keep_it)
+{
+    write_scratch("build/CMakeCache.txt", "USE_NCCL:BOOL=ON\n");
+    write_scratch("build/build.ninja", "");
+    bw_autocommand struct bw_command typed = command_from("ninja -C build");
+    bw_autochanges struct bw_changes proposal = changes_from("{'env': {'USE_NCCL': '0'}}");
+    struct bw_cause cause = {
+        .kind = BW_KIND_OPTIONAL_FEATURE, .proposal = proposal, .feature = "NCCL"};
+    bw_autoplan struct bw_plan plan = bw_remedy_plan(
+        &cause, &(struct bw_situation){.options = &(struct bw_options){0}, .typed = &typed});
+
+    ck_assert_ptr_nonnull(bw_changes_find(&plan.changes, BW_ACTION_RESET_CMAKE_CACHE));
+    ck_assert_str_eq(plan.feature_lost, "NCCL");
+    ck_assert_str_eq(plan.permanent, "export USE_NCCL=0");
+    ck_assert(bw_starts_with(plan.cost, "this recompiles"));
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, a_run_of_failures_gets_these_plans, 0, BW_COUNT(stories));
+    tcase_add_test(tests, a_plan_says_what_it_costs_and_how_to_keep_it);
+}
