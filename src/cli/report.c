@@ -34,18 +34,20 @@ static void record_clear(struct record *record)
 
 static int load(int64_t id, struct record *record, struct bw_error *error)
 {
-    struct bw_history *history;
+    bw_autohistory struct bw_history *history = NULL;
     int result = bw_history_open(BW_HISTORY_QUERY, &history, error);
     if (result < 0)
         return result;
 
     const struct bw_run *run = &record->run;
     result = bw_history_run(history, id, &record->run, error);
+    if (result == 0 && bw_history_lost_details(history, run->id))
+        bw_say("the jobs and the memory curve of run %" PRId64 " were pruned to save disk",
+               run->id);
     record->timelines = bw_alloc(run->attempt_count + 1, sizeof *record->timelines);
     for (size_t i = 0; result == 0 && i < run->attempt_count; i++)
         result = bw_history_timeline(history, run->id, run->attempts[i].number,
                                      &record->timelines[i], error);
-    bw_history_close(history);
     return result;
 }
 

@@ -18,8 +18,8 @@ void bw_check_board(struct bw_exam *exam)
     const struct bw_board *board = &exam->board;
     const char *place = in_container(exam) ? ", in a container" : "";
     if (!board->is_jetson) {
-        bw_exam_find(exam, BW_HEALTH_OK, "%s%s",
-                     *board->model ? board->model : "not a Jetson, and none is needed", place);
+        bw_exam_find(exam, BW_HEALTH_OK, "%s%s", *board->model ? board->model : "not a Jetson",
+                     place);
         return;
     }
     const char *model = *board->model ? board->model : "a Jetson";

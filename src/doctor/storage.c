@@ -1,11 +1,9 @@
 #include "exam.h"
 
-#include <mntent.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <buildwarden/sys/file.h>
 #include <buildwarden/sys/text.h>
 #include <buildwarden/sys/units.h>
 
@@ -53,29 +51,10 @@ void bw_check_disk(struct bw_exam *exam)
         bw_exam_mend(exam, "sudo apt-get clean; du -xh -d 2 ~ | sort -h | tail");
 }
 
-static bool lies_beneath(const char *path, const char *folder)
-{
-    size_t length = bw_same(folder, "/") ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
-}
-
 static bool is_in_ram(const struct bw_exam *exam, const char *folder)
 {
-    bw_autofree char *table = bw_build_path(&exam->build, "/proc/self/mounts");
-    FILE *mounts = setmntent(table, "re");
-    if (!mounts)
-        return false;
-
-    bool in_ram = false;
-    size_t deepest = 0;
-    for (const struct mntent *mount; (mount = getmntent(mounts));) {
-        if (lies_beneath(folder, mount->mnt_dir) && strlen(mount->mnt_dir) >= deepest) {
-            deepest = strlen(mount->mnt_dir);
-            in_ram = bw_same(mount->mnt_type, "tmpfs") || bw_same(mount->mnt_type, "ramfs");
-        }
-    }
-    endmntent(mounts);
-    return in_ram;
+    bw_autofree char *type = bw_filesystem_type(exam->build.root, folder);
+    return bw_same(type, "tmpfs") || bw_same(type, "ramfs");
 }
 
 void bw_check_tmpdir(struct bw_exam *exam)

@@ -1,0 +1,104 @@
+#include "cause_text.h"
+#include "cli.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#include <buildwarden/doctor.h>
+#include <buildwarden/govern.h>
+#include <buildwarden/swap.h>
+#include <buildwarden/sys/text.h>
+
+enum {
+    VERDICT_COLUMNS = 6,
+    TOPIC_COLUMNS = 13,
+    LEAST_TABLE_COLUMNS = 64, /* on a narrower terminal the topic runs into the text */
+};
+
+static const struct {
+    const char *word;
+    const char *colour;
+} verdicts[] = {
+    [BW_HEALTH_OK] = {"ok", "\033[32m"},
+    [BW_HEALTH_NOTE] = {"note", "\033[36m"},
+    [BW_HEALTH_WARNING] = {"warn", "\033[1;33m"},
+    [BW_HEALTH_DOOM] = {"fail", "\033[1;31m"},
+};
+
+/* The cursor is already at `indent`. */
+static void print_wrapped(const char *text, int indent, unsigned width)
+{
+    size_t columns = width > 0 ? bw_less(width, (unsigned)indent) : SIZE_MAX;
+    for (int margin = 0; *text; margin = indent) {
+        size_t size = bw_span_of_words(text, columns);
+        printf("%*s%.*s\n", margin, "", (int)size, text);
+        text += size + strspn(text + size, " ");
+    }
+}
+
+static void print_check(const struct bw_cause_style *style, const struct bw_check *check)
+{
+    bool as_table = style->width == 0 || style->width >= LEAST_TABLE_COLUMNS;
+    int indent = VERDICT_COLUMNS + (as_table ? TOPIC_COLUMNS : 0);
+    printf("%s%-*s%s", style->colour ? verdicts[check->health].colour : "", VERDICT_COLUMNS,
+           verdicts[check->health].word, style->colour ? "\033[0m" : "");
+    if (as_table)
+        printf("%-*s", TOPIC_COLUMNS, check->topic);
+
+    bw_autofree char *text = bw_printable(check->text);
+    bw_autofree char *with_topic = bw_format("%s: %s", check->topic, text);
+    print_wrapped(as_table ? text : with_topic, indent, style->width);
+    if (check->mend) {
+        /* Left to the terminal to fold, so that it can be copied whole. */
+        bw_autofree char *mend = bw_printable(check->mend);
+        printf("%*s$ %s\n", indent, "", mend);
+    }
+}
+
+static int examine(const struct bw_command *command)
+{
+    struct bw_error gate, swap_helper;
+    const struct bw_doctor_faults faults = {
+        .gate = bw_gate_check(&gate) < 0 ? gate.text : NULL,
+        .swap_helper = bw_swap_check(&swap_helper) < 0 ? swap_helper.text : NULL,
+    };
+    struct bw_checks checks = bw_doctor_examine("", command, &faults);
+    struct bw_cause_style style = bw_cause_style_for(stdout, "");
+    bool doomed = false;
+    for (size_t i = 0; i < checks.count; i++) {
+        print_check(&style, &checks.items[i]);
+        doomed |= checks.items[i].health == BW_HEALTH_DOOM;
+    }
+    bw_checks_clear(&checks);
+    return doomed ? BW_EXIT_FAILURE : BW_EXIT_OK;
+}
+
+static int doctor_main(int argc, char **argv)
+{
+    int option = getopt_long(argc, argv, "+:", (const struct option[]){{0}}, NULL);
+    if (option != -1)
+        return bw_complain_of_option(BW_EXIT_USAGE, option, argv);
+    if (optind < argc && !bw_same(argv[optind - 1], "--"))
+        return bw_complain(BW_EXIT_USAGE, "unexpected argument '%s'; a command goes after --",
+                           argv[optind]);
+
+    bw_autocommand struct bw_command command = {0};
+    struct bw_error error;
+    if (bw_command_here(argv + optind, &command, &error) < 0)
+        return bw_complain(BW_EXIT_FAILURE, "%s", error.text);
+    return examine(&command);
+}
+
+const struct bw_subcommand bw_doctor_subcommand = {
+    .name = "doctor",
+    .summary = "check what works on this machine, and how to get the rest",
+    .help = "Usage: buildwarden doctor [-- COMMAND...]\n\n"
+            "Checks the machine, the environment and this folder, and changes nothing. Each\n"
+            "line says what works, or gives the command that mends it. COMMAND is not run; it\n"
+            "tells the checks which build folder and which variables matter.\n\n"
+            "Exits with 1 if a line says `fail`: a build would fail, or ignore its settings.\n\n"
+            "Examples:\n"
+            "  buildwarden doctor\n"
+            "  USE_NCCL=0 buildwarden doctor -- python3 setup.py install\n",
+    .main = doctor_main,
+};
