@@ -1,0 +1,142 @@
+/*
+ * After a power cut a file can have its name and a new time but not its bytes, and build tools
+ * trust the time. The history knows what was being compiled, but its own last seconds are lost as
+ * well, so after a reboot the files' times decide too.
+ */
+#include <buildwarden/daemon.h>
+
+#include <fts.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <buildwarden/remedy.h>
+#include <buildwarden/sys/file.h>
+#include <buildwarden/sys/text.h>
+
+#include "files.h"
+#include "ninja_log.h"
+
+/* Linux starts to write data out within 35 s (vm.dirty_expire and _writeback), and cards are slow.
+ */
+#define WRITEBACK_S 60
+#define NINJA_LOG_LIMIT (256 * BW_MIB) /* PyTorch's is about 1 MiB */
+
+#define BOOT_NOTE "boot-id"
+
+struct boot_id {
+    char text[64];
+};
+
+static struct boot_id read_boot_id(const char *path)
+{
+    struct boot_id id;
+    bw_read_head(id.text, sizeof id.text, "%s", path);
+    return id;
+}
+
+static struct boot_id this_boot(void)
+{
+    return read_boot_id("/proc/sys/kernel/random/boot_id");
+}
+
+bool bw_rebooted_since_last_start(void)
+{
+    bw_autofree char *path = bw_daemon_path(BOOT_NOTE);
+    return !bw_same(read_boot_id(path).text, this_boot().text);
+}
+
+void bw_note_start(void)
+{
+    const struct boot_id id = this_boot();
+    bw_autofree char *path = bw_daemon_path(BOOT_NOTE);
+    if (bw_rebooted_since_last_start())
+        bw_write_durably(path, id.text, strlen(id.text), 0600);
+}
+
+/* The times between which a file's bytes may not have reached the disk. */
+struct window {
+    time_t from, to;
+};
+
+/* It has an end, because others may have built in the same folder since. */
+static struct window window_of(const struct bw_run *run)
+{
+    const struct bw_attempt *last = &run->attempts[run->attempt_count - 1];
+    time_t last_seen = (last->started_at_ms + (int64_t)last->duration_ms) / 1000;
+    time_t began = run->attempts[0].started_at_ms / 1000 - 1; /* file times lag by a tick */
+    return (struct window){BW_MAX(last_seen - WRITEBACK_S, began), last_seen + WRITEBACK_S};
+}
+
+static bool was_written_in(struct window window, const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_mtime >= window.from &&
+           status.st_mtime <= window.to;
+}
+
+/* One at a time, so that a path which the remedy refuses does not stand in the way of the rest. */
+static void set_aside(char *path, const struct bw_command *command)
+{
+    struct bw_action action = {.type = BW_ACTION_SET_ASIDE, .subject = path};
+    bw_remedy_perform(&(struct bw_changes){.actions = &action, .action_count = 1}, command, NULL);
+}
+
+struct ninja_doubt {
+    struct bw_doubt doubt;
+    struct window window;
+    const char *folder;
+};
+
+static bool doubts_output(const struct bw_doubt *doubt, const char *output)
+{
+    const struct ninja_doubt *ninja = BW_OWNER(doubt, struct ninja_doubt, doubt);
+    bw_autofree char *path =
+        *output == '/' ? bw_copy(output) : bw_format("%s/%s", ninja->folder, output);
+    return was_written_in(ninja->window, path);
+}
+
+/* This covers what is not an object: generated sources, archives, programs. */
+static void sift_ninja_log(const char *path, struct window window)
+{
+    struct stat status;
+    bw_autofree char *log = NULL;
+    size_t size;
+    if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+        bw_read_file(path, NINJA_LOG_LIMIT, &log, &size) < 0)
+        return;
+
+    bw_autofree char *copy = bw_copy(path);
+    const struct ninja_doubt ninja = {{doubts_output}, window, dirname(copy)};
+    size_t kept = bw_ninja_log_sift(log, size, &ninja.doubt);
+    if (kept < size)
+        bw_write_durably(path, log, kept, status.st_mode & ACCESSPERMS);
+}
+
+static void sweep(struct window window, const struct bw_command *command)
+{
+    const int options = FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV;
+    bw_autostrings struct bw_strings folders = bw_remedy_folders(command);
+    FTS *tree = folders.count > 0 ? fts_open(folders.items, options, NULL) : NULL;
+    if (!tree)
+        return;
+    for (FTSENT *entry; (entry = fts_read(tree));) {
+        if (bw_same(entry->fts_name, ".ninja_log"))
+            sift_ninja_log(entry->fts_path, window);
+        else if (bw_ends_with(entry->fts_name, ".o") && was_written_in(window, entry->fts_path))
+            set_aside(entry->fts_path, command);
+    }
+    fts_close(tree);
+}
+
+void bw_discard_unsettled(struct bw_history *history, const struct bw_run *run,
+                          const struct bw_command *command, bool rebooted)
+{
+    bw_autostrings struct bw_strings outputs = {0};
+    bw_history_unsettled_outputs(history, run->id, &outputs, NULL);
+    for (size_t i = 0; i < outputs.count; i++)
+        set_aside(outputs.items[i], command);
+
+    if (rebooted && run->attempt_count > 0)
+        sweep(window_of(run), command);
+}

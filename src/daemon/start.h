@@ -1,0 +1,8 @@
+/* The ways to start the daemon. */
+#pragma once
+
+#include <buildwarden/daemon.h>
+
+/* -ENOTSUP where this machine or installation lacks that way. The socket may come a little later.
+ */
+int bw_daemon_start(enum bw_manager manager, struct bw_error *error);
