@@ -1,0 +1,100 @@
+"""`doctor` on this machine, and its warnings before real builds."""
+
+import re
+from typing import Callable
+
+import pytest
+
+from rig.limit import Limit
+from rig.sandbox import Sandbox, need
+from rig.terminal import Pty, tmux
+
+TOPICS = ["board", "RAM", "zram", "swap", "cgroup", "PSI", "gate", "swap helper", "systemd", "disk",
+          "TMPDIR", "variables", "CUDA", "submodules", "CMake cache"]
+
+
+def topics_in(rows: list[str]) -> list[str]:
+    heads = (re.match(r"(?:ok|note|warn|fail) +(.+?)(?::|  )", row) for row in rows)
+    return list(dict.fromkeys(head[1] for head in heads if head))
+
+
+def write_cmake_project(box: Sandbox, body: str) -> None:
+    need("cmake", "make")
+    box.write("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.10)\nproject(p NONE)\n{body}\n")
+
+
+def mend_in(stderr: str) -> str:
+    (mend,) = re.findall(r"^buildwarden: .*; to mend it: (.*)$", stderr, re.MULTILINE)
+    return str(mend)
+
+
+def test_a_pipe_gets_one_plain_line_for_each_check(box: Sandbox) -> None:
+    output = box.ok("buildwarden", "doctor", env={"CUDA_HOME": "/\033[2J"}).stdout
+    assert topics_in(output.splitlines()) == TOPICS
+    assert all(re.match(r"(ok|note|warn) | +\$ ", row) for row in output.splitlines())
+    assert "\033" not in output
+    assert re.search(r"^ok +gate ", output, re.MULTILINE)
+
+
+@pytest.mark.parametrize("columns", [80, 40])
+def test_lines_are_wrapped_between_words(box: Sandbox, columns: int) -> None:
+    with tmux(box, columns) as window:
+        window.enter("CC=absent buildwarden doctor; echo status $?")
+        window.expect("status 1")
+        rows = window.rows()
+        unfolded = window.control("capture-pane", "-p", "-J", "-S", "-").splitlines()
+    assert topics_in(rows) == TOPICS
+    assert "$ unset CC" in [row.strip() for row in rows]
+    assert [row for row in unfolded if len(row.rstrip()) > columns and "$ " not in row] == []
+
+
+@pytest.mark.parametrize("no_color, coloured", [("", True), ("1", False)])
+def test_colour_respects_no_color(box: Sandbox, no_color: str, coloured: bool) -> None:
+    terminal = Pty(box, "buildwarden", "doctor", env={"NO_COLOR": no_color})
+    assert terminal.finish() == 0
+    assert (b"\033[" in terminal.output) == coloured
+
+
+def test_a_real_limit_is_seen(box: Sandbox, cap: Callable[[int], Limit]) -> None:
+    cap(512)
+    output = box.ok("buildwarden", "doctor").stdout
+    assert re.search(r"^warn +cgroup +v[12], limited to 512 MiB", output, re.MULTILINE)
+    assert "this cgroup may not swap" in output
+
+
+def test_a_full_tmpfs_dooms_a_build(box: Sandbox) -> None:
+    if box.run("unshare", "-rm", "true").returncode != 0:
+        pytest.skip("cannot make a mount namespace")
+    script = ('mount -t tmpfs -o size=64k none "$TMPDIR" && cd "$TMPDIR" && '
+              "buildwarden doctor -- make")
+    result = box.run("unshare", "-rm", "sh", "-c", script)
+    assert result.returncode == 1
+    assert re.search(r"^fail +disk +only 64 KiB free", result.stdout, re.MULTILINE)
+    assert re.search(r"^warn +TMPDIR .* is a tmpfs", result.stdout, re.MULTILINE)
+
+
+def test_an_ignored_switch_is_warned_of_and_the_mend_works(box: Sandbox) -> None:
+    write_cmake_project(box, 'option(USE_NCCL "" ON)')
+    box.ok("cmake", "-B", "build")
+    build = ("buildwarden", "-q", "--", "cmake", "--build", "build")
+    assert box.ok(*build, env={"USE_NCCL": "1"}).stderr == ""
+
+    box.ok("sh", "-c", mend_in(box.ok(*build, env={"USE_NCCL": "0"}).stderr))
+    assert "USE_NCCL:BOOL=0" in (box.work / "build/CMakeCache.txt").read_text()
+    assert box.ok(*build, env={"USE_NCCL": "0"}).stderr == ""
+
+
+def test_an_empty_submodule_is_warned_of_and_the_mend_works(box: Sandbox) -> None:
+    need("git")
+    (box.root / ".gitconfig").write_text('[user]\nname = t\nemail = t@example.com\n'
+                                         '[protocol "file"]\nallow = always\n')
+    write_cmake_project(box, "add_subdirectory(vendored)")
+    box.write("../library/CMakeLists.txt", "")
+    box.ok("sh", "-ec", "cd ../library; git init; git add .; git commit -m a; cd ../work; git init;"
+                        "git submodule add ../library vendored; git submodule deinit -f --all")
+    build = ("buildwarden", "-q", "--", "cmake", "-B", "build")
+    doomed = box.run(*build)
+    assert doomed.returncode == 1
+
+    box.ok("sh", "-c", mend_in(doomed.stderr))
+    assert box.ok(*build).stderr == ""

@@ -1,0 +1,131 @@
+"""The page and the trace of real builds, and the page in a real browser."""
+
+import json
+import os
+from pathlib import Path
+from typing import Iterator
+
+import pytest
+
+from rig.browser import PHONE, Browser, chromium
+from rig.sandbox import Sandbox, need
+
+MARKUP = "<img src=x onerror=alert(1)>&amp;<!--<script>"
+SOURCES = ["a.cc", "b.cc", "c.cc", f"{MARKUP}.cc"]
+
+
+def write_heavy_project(box: Sandbox) -> None:
+    """Two files do not fit in 200 MiB together, and nothing compiles until CXX is unset."""
+    for source in SOURCES:
+        box.write(source, '#include <regex>\nstatic std::regex pattern("a*");\n')
+    box.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.10)\nproject(heavy CXX)\n")
+    box.write("Makefile", "all: 0.o 1.o 2.o 3.o\nconfigured:\n\tcmake -B build\n" + "".join(
+        f"{number}.o: configured\n\tg++ -c '{source}' -o $@\n"
+        for number, source in enumerate(SOURCES)))
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Browser]:
+    need("chromium")
+    with chromium(tmp_path_factory.mktemp("profile")) as tab:
+        yield tab
+
+
+def page_of(box: Sandbox) -> Path:
+    box.ok("buildwarden", "report", "-o", "report.html")
+    return box.work / "report.html"
+
+
+def assert_sound(browser: Browser, page: Path) -> None:
+    assert browser.errors() == []
+    assert browser.requests() == [page.as_uri()]
+    assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def check_page(box: Sandbox, browser: Browser) -> None:
+    page = page_of(box)
+    first, _ = box.show()["attempts"]
+    browser.open(page)
+    assert browser.texts("h1")[0].startswith("Succeeded in ")
+    assert browser.texts("#attempt-1 .summary") == [first["cause"]["summary"]]
+    assert browser.texts("#attempt-1 mark") == [first["cause"]["text"]]
+    assert set(SOURCES) <= set(browser.texts("#attempt-2 .name"))
+    assert browser.texts("img") == []
+    assert browser.texts("#attempt-2 .bars .held")
+    assert browser.texts("#attempt-2 .plot .edge.build")
+    assert "waited for memory" in browser.texts("#attempt-2 .insights li")[0]
+
+    whole_axis = browser.texts("#attempt-2 .axes text")
+    browser.drag("#attempt-2 .plot", 0.6, 0.7)
+    assert browser.texts("#attempt-2 .axes text") != whole_axis
+    browser.click("#attempt-2 .zoom button")
+    assert browser.texts("#attempt-2 .axes text") == whole_axis
+    assert_sound(browser, page)
+
+    light = browser.evaluate("getComputedStyle(document.body).backgroundColor")
+    browser.open(page, PHONE, "dark")
+    assert browser.evaluate("getComputedStyle(document.body).backgroundColor") != light
+    assert_sound(browser, page)
+
+
+def check_trace(box: Sandbox) -> None:
+    events = json.loads(box.ok("buildwarden", "report", "--trace").stdout)["traceEvents"]
+    first, second = (event for event in events if event.get("cat") == "attempt")
+    assert first["args"]["cause"]["kind"] == "environment"
+    assert first["ts"] < second["ts"]
+    jobs = {os.path.basename(event["name"]): event for event in events if event.get("cat") == "job"}
+    for source in SOURCES:
+        assert jobs[source]["pid"] == 2
+        assert jobs[source]["args"]["peak_bytes"] > 100 << 20
+    assert any(event["name"] == "held" and event["dur"] > 100_000 for event in events)
+    assert any(event["name"] == "memory" and event["args"]["build_bytes"] > 100 << 20
+               for event in events)
+
+
+def test_a_governed_build_with_a_retry(box: Sandbox, browser: Browser) -> None:
+    need("cmake", "make", "g++")
+    write_heavy_project(box)
+    box.ok("buildwarden", "--memory", "200M", "--", "make", "-j4", env={"CXX": "/absent/g++"})
+    check_page(box, browser)
+    check_trace(box)
+
+
+def test_many_jobs_can_be_paged_and_filtered(box: Sandbox, browser: Browser) -> None:
+    need("make", "gcc")
+    for number in range(100):
+        box.write(f"unit{number}.c", f"int unit{number};\n")
+    box.ok("buildwarden", "--", "make", "-j2", "CC=gcc", *(f"unit{n}.o" for n in range(100)))
+    page = page_of(box)
+    browser.open(page)
+    assert browser.texts(".more span") == ["40 of 100 jobs"]
+    browser.click(".more button")
+    assert len(browser.texts(".lane")) == 100
+    browser.type("input", "UNIT77")
+    assert browser.texts(".name") == ["unit77.c"]
+    assert_sound(browser, page)
+
+
+def test_commands_and_logs_stay_text(box: Sandbox, browser: Browser) -> None:
+    need("gcc")
+    box.write("bad.c", f'#error "</pre></script>{MARKUP}"\n')
+    assert box.run("buildwarden", "--", "gcc", "-c", "bad.c", f"-DA={MARKUP}\033").returncode == 1
+    page = page_of(box)
+    browser.open(page, PHONE)
+    assert f"-DA={MARKUP}\\x1b" in browser.texts(".command")[0]
+    assert f"</pre></script>{MARKUP}" in browser.texts("mark")[0]
+    assert browser.texts("img") == []
+    assert_sound(browser, page)
+
+
+def test_a_report_that_cannot_be_made_spares_the_old_one(box: Sandbox) -> None:
+    old = box.write("report.html", "old")
+    assert box.run("buildwarden", "report", "-o", "report.html").returncode == 1
+    box.ok("buildwarden", "--", "true")
+    unknown = box.run("buildwarden", "report", "7", "-o", "report.html")
+    assert (unknown.returncode, "7" in unknown.stderr) == (1, True)
+    assert old.read_text() == "old"
+
+    full = box.run("buildwarden", "report", "-o", "/dev/full")
+    assert (full.returncode, full.stderr) == (
+        1, "buildwarden: cannot write /dev/full: No space left on device\n")
+    assert box.run("buildwarden", "report", "-o").returncode == 2
