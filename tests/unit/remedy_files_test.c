@@ -122,7 +122,6 @@ static const struct {
     {"make -C ../named", "a.o", "/named/a.o"},
     {"make", "../named/a.o", NULL},
     {"make", "../work2/a.o", NULL},
-    {"make", "/etc/passwd", NULL},
     {"make", "empty.c", NULL},
     {"make", "notes.o", NULL},
     {"make", "whole.a", NULL},

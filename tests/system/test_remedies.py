@@ -1,0 +1,173 @@
+"""Each remedy takes effect on a real tool, and what has no remedy is tried once."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from rig.sandbox import Json, Sandbox
+
+MAIN = "int helper(void);\nint main(void) { return helper(); }\n"
+HELPER = "int helper(void) { return 0; }\n"
+
+
+def write_program(box: Sandbox) -> None:
+    box.write("main.c", MAIN)
+    box.write("helper.c", HELPER)
+    box.write("Makefile", "app: main.o helper.o\n\t$(CC) $(LDFLAGS) -o $@ $^\n")
+
+
+def write_rule(box: Sandbox, line: str, remedy: Json) -> str:
+    rule = {"id": "mine", "kind": "environment", "match": line, "summary": "It failed.",
+            "example": line, "counterexample": "fine", "remedy": remedy}
+    return str(box.write("rules.json", json.dumps({"version": 1, "rules": [rule]})))
+
+
+def actions(box: Sandbox) -> list[str]:
+    return [action["type"] for action in box.show()["changes"]["actions"]]
+
+
+def assert_tried_once(box: Sandbox, kind: str) -> Json:
+    run = box.show()
+    assert (run["attempt_count"], run["stop_reason"]) == (1, "no-remedy")
+    cause: Json = run["attempts"][0]["cause"]
+    assert cause["kind"] == kind
+    return cause
+
+
+def test_a_source_error_takes_one_attempt_amid_alarming_words(box: Sandbox) -> None:
+    box.write("oom_kill.c", '#warning "out of memory: Killed, undefined ncclAllReduce"\n'
+              'char *why = "Connection timed out" No space left on device;\n')
+    box.write("Makefile", "all: oom_kill.o\nnoise:\n\t@echo 'checking for NCCL... Failed'\n")
+    assert box.run("buildwarden", "--", "make", "noise", "all").returncode == 2
+    assert "oom_kill.c:2" in assert_tried_once(box, "source-error")["text"]
+
+
+def test_the_error_far_above_ninjas_last_line_is_the_cause(box: Sandbox) -> None:
+    box.write("bad.c", "int n = missing;\n")
+    box.write("build.ninja", "rule cc\n command = cc -c $in\nrule talk\n command = seq 2000\n"
+              "build bad.o: cc bad.c\nbuild chatter: talk\n")
+    box.run("buildwarden", "--", "ninja", "-j1", "-k0", "bad.o", "chatter")
+    assert "undeclared" in assert_tried_once(box, "source-error")["text"]
+
+
+def test_an_empty_submodule_gets_the_command_and_no_retry(box: Sandbox) -> None:
+    box.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\n"
+              "add_subdirectory(third_party/gloo)\n")
+    (box.work / "third_party/gloo").mkdir(parents=True)
+    assert "git submodule update" in box.run("buildwarden", "--", "cmake", "-B", "b").stderr
+    assert_tried_once(box, "missing-dependency")
+
+
+@pytest.mark.parametrize("size", [0, 30, 400])
+def test_a_truncated_object_is_set_aside_and_made_again(box: Sandbox, size: int) -> None:
+    write_program(box)
+    box.ok("make", "helper.o")
+    os.truncate(box.work / "helper.o", size)
+    box.ok("buildwarden", "--", "make", env={"LDFLAGS": "-fuse-ld=gold" if size == 0 else ""})
+
+    box.ok("./app")
+    assert (box.work / "helper.o.buildwarden-old").stat().st_size == size
+
+
+@pytest.mark.parametrize("named", [
+    "{root}/etc/passwd", "{root}/x.o", "../x", "../x.o", "link.o", "door/x.o", "helper.o"])
+def test_a_log_cannot_have_other_files_touched(box: Sandbox, named: str) -> None:
+    write_program(box)
+    box.ok("make", "helper.o")
+    for name in ("etc/passwd", "x", "x.o"):
+        box.write(f"../{name}", "")
+    named = named.format(root=box.root)
+    (box.work / "link.o").symlink_to("../x.o")
+    (box.work / "door").symlink_to("..")
+    before = os.lstat(box.work / named)
+    box.run("buildwarden", "--", "sh", "-c",
+            f"echo '/usr/bin/ld: {named}: file not recognized: file truncated'; exit 1")
+
+    after = os.lstat(box.work / named)
+    assert (after.st_ino, after.st_ctime_ns) == (before.st_ino, before.st_ctime_ns)
+    assert box.show()["attempt_count"] == 1
+
+
+def test_the_limit_on_open_files_is_raised(box: Sandbox) -> None:
+    script = "files = [open('/dev/null') for _ in range(200)]"
+    box.ok("prlimit", "--nofile=100:1000", "buildwarden", "--", sys.executable, "-c", script)
+    assert actions(box) == ["raise-limit"]
+
+
+def test_a_hard_limit_is_not_retried(box: Sandbox) -> None:
+    script = "files = [open('/dev/null') for _ in range(200)]"
+    box.run("prlimit", "--nofile=100", "buildwarden", "--", sys.executable, "-c", script)
+    assert_tried_once(box, "system-limit")
+
+
+def test_a_larger_stack_makes_room_for_a_long_command_line(box: Sandbox) -> None:
+    box.write("Makefile", "all:\n\t@/bin/true $(shell seq 100000)\n")
+    box.ok("prlimit", "--stack=2000000:", "buildwarden", "--", "make")
+    assert actions(box) == ["raise-limit"]
+
+
+def test_temporary_files_move_off_a_full_disk(box: Sandbox) -> None:
+    if box.run("unshare", "-rm", "true").returncode != 0:
+        pytest.skip("mount namespaces are not allowed here")
+    box.write("big.c", "char big[100000] = {[0 ... 99999] = 1};\n")
+    small = box.root / "small"
+    small.mkdir()
+    box.ok("unshare", "-rm", "sh", "-c", f"mount -t tmpfs -o size=64k none {small} && "
+           f"TMPDIR={small} exec buildwarden -- cc -c big.c")
+    assert actions(box) == ["move-tmpdir"]
+    assert (box.work / "big.o").stat().st_size > 100000
+
+
+def test_a_flag_is_added_for_its_tool(box: Sandbox) -> None:
+    box.write("Makefile", "all:\n\t@echo wrong target; false\nright:\n\t@touch $@\n")
+    rules = write_rule(box, "wrong target",
+                       {"actions": [{"type": "add-flag", "tool": "make", "flag": "right"}]})
+    box.ok("buildwarden", "--rules", rules, "--", "nice", "make")
+    assert (box.work / "right").exists()
+
+
+def test_waits_back_off_until_the_fault_passes(box: Sandbox) -> None:
+    box.write("fetch", "#!/bin/sh\necho >>tries\n[ $(wc -l <tries) = 3 ] || { echo busy; exit 1; }\n")
+    rules = write_rule(box, "busy", {"actions": [{"type": "wait", "seconds": 1}]})
+    box.ok("buildwarden", "--rules", rules, "--", "./fetch")
+
+    run = box.show()
+    assert [attempt["remedy"]["actions"][0]["seconds"] for attempt in run["attempts"][:2]] == [1, 2]
+    assert run["duration_s"] >= 3
+
+
+def test_the_real_python_goes_ahead_of_pyenvs_shims(box: Sandbox) -> None:
+    """As under Bazel, the action sees PATH alone, and the shim leaves the folder that it is run in."""
+    box.write("pyenv/shims/python", f'#!/bin/sh\ncd / && exec {sys.executable} "$@"\n')
+    box.write("pyenv/version", "3.8.10\n")
+    real = box.work / "pyenv/versions/3.8.10/bin"
+    real.mkdir(parents=True)
+    Path(real, "python").symlink_to(sys.executable)
+    wrapper = "external/local_config_cuda/crosstool_wrapper_driver_is_not_gcc"
+    box.write(wrapper, "#!/usr/bin/env python\nopen('compiled', 'w')\n")
+    box.write("Makefile", f"all:\n\tenv - PATH=$(PATH) {wrapper}\n")
+
+    box.ok("buildwarden", "--", "make", env={"PATH": f"{box.work}/pyenv/shims:{box.env['PATH']}"})
+    assert box.show()["changes"]["env"]["PATH"].startswith(f"{real}:")
+    assert (box.work / "compiled").exists()
+
+
+def test_a_compiler_that_crashes_is_tried_once_more(box: Sandbox) -> None:
+    box.write("crash/cc1", "#!/bin/sh\nkill -SEGV $$\n")
+    box.write("a.c", "")
+    assert box.run("buildwarden", "--", "gcc", "-Bcrash/", "-c", "a.c").returncode != 0
+    assert [attempt["cause"]["kind"] for attempt in box.show()["attempts"]] == ["compiler-crash"] * 2
+
+
+@pytest.mark.parametrize("hangs, status", [(1, "succeeded"), (9, "failed")])
+def test_a_hang_is_named_ended_and_retried_once(box: Sandbox, hangs: int, status: str) -> None:
+    box.write("Makefile", f"all:\n\t@echo >>tries; [ $$(wc -l <tries) -gt {hangs} ] || sleep 600\n")
+    box.run("buildwarden", "--stall", "2s", "--", "make")
+
+    run = box.show()
+    assert (run["status"], run["attempt_count"]) == (status, 2)
+    assert run["attempts"][0]["cause"]["kind"] == "stalled"
+    assert "sleep" in run["attempts"][0]["cause"]["summary"]

@@ -1,0 +1,94 @@
+"""Fixes reach CMake's cache, and leave the user's own settings in it."""
+
+import pytest
+
+from rig.sandbox import Sandbox
+from rig.torchlike import cached, write_torchlike
+
+SETUP = ["python3", "setup.py", "install"]
+BAD_CFLAGS = {"CFLAGS": "/usr/include"}
+
+
+@pytest.fixture(autouse=True)
+def project(box: Sandbox) -> None:
+    write_torchlike(box)
+
+
+def test_from_bad_cflags_through_nccl_to_success_in_three_attempts(box: Sandbox) -> None:
+    result = box.ok("buildwarden", "--", *SETUP, env=BAD_CFLAGS)
+
+    run = box.show()
+    assert [attempt["cause"] and attempt["cause"]["kind"] for attempt in run["attempts"]] == [
+        "environment", "optional-feature", None]
+    assert run["changes"] == {"env": {"CFLAGS": None, "USE_NCCL": "0"},
+                              "actions": [{"type": "reset-cmake-cache"}]}
+    assert result.stdout.count("configuring\n") == 3
+    assert "NCCL" in result.stderr.splitlines()[-1]
+    assert box.ok("build/app").stdout == "default\n"
+    assert not (box.work / "build/PreLoad.cmake").exists()
+
+
+def test_a_feature_that_the_user_switched_on_stays_on(box: Sandbox) -> None:
+    result = box.run("buildwarden", "--", *SETUP, env={**BAD_CFLAGS, "USE_NCCL": "1"})
+
+    assert result.returncode == 1
+    assert "you switched USE_NCCL on" in result.stderr
+    assert (box.show()["attempt_count"], cached(box, "USE_NCCL")) == (2, "1")
+
+
+@pytest.mark.parametrize("option, attempts", [("--no-fixes", 1), ("--keep-features", 2)])
+def test_an_option_that_forbids_a_fix_is_named(box: Sandbox, option: str, attempts: int) -> None:
+    result = box.run("buildwarden", option, "--", *SETUP, env=BAD_CFLAGS)
+
+    assert f"{option} forbids" in result.stderr
+    assert (result.returncode, box.show()["attempt_count"]) == (1, attempts)
+    assert cached(box, "CMAKE_C_FLAGS") == ("/usr/include" if attempts == 1 else "")
+
+
+@pytest.mark.parametrize("generator, command", [
+    ("Ninja", "ninja -C build"),
+    ("Unix Makefiles", "make -C build"),
+    ("Ninja", "python3 setup.py install"),
+])
+def test_a_tree_configured_by_hand_keeps_its_other_settings(
+        box: Sandbox, generator: str, command: str) -> None:
+    box.ok("cmake", "-B", "build", "-G", generator, "-DGREETING=good day",
+           "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_C_FLAGS=-DMINE", "-DUNUSED=a;${b}")
+    box.ok("buildwarden", "--", *command.split())
+
+    assert box.ok("build/app").stdout == "good day\n"
+    assert [cached(box, name) for name in ("CMAKE_BUILD_TYPE", "CMAKE_C_FLAGS", "UNUSED")] == [
+        "Release", "-DMINE", "a;${b}"]
+
+
+def test_flags_that_only_the_cache_remembers_are_cleared(box: Sandbox) -> None:
+    box.run("cmake", "-B", "build", "-DGREETING=kept", env=BAD_CFLAGS)
+    box.ok("buildwarden", "--", "cmake", "-B", "build")
+    assert (cached(box, "CMAKE_C_FLAGS"), cached(box, "GREETING")) == ("", "kept")
+
+
+@pytest.mark.parametrize("compiler", ["g++-1.0", "/bin/false"])
+def test_cxx_that_names_no_compiler_is_cleared(box: Sandbox, compiler: str) -> None:
+    box.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.16)\nproject(empty CXX)\n")
+    box.ok("buildwarden", "--", "cmake", "-B", "build", "-GNinja", env={"CXX": compiler})
+
+    assert box.show()["changes"]["env"] == {"CXX": None}
+    assert "-O3" in cached(box, "CMAKE_CXX_FLAGS_RELEASE")
+
+
+def test_a_moved_tree_is_configured_anew_with_its_settings(box: Sandbox) -> None:
+    box.ok("cmake", "-B", "elsewhere", "-GNinja", "-DGREETING=moved", "-DUSE_NCCL=OFF")
+    (box.work / "elsewhere").rename(box.work / "build")
+    box.ok("buildwarden", "--", "cmake", "-B", "build")
+
+    box.ok("ninja", "-C", "build")
+    assert box.ok("build/app").stdout == "moved\n"
+
+
+def test_an_appended_library_reaches_the_link(box: Sandbox) -> None:
+    box.write("app.c", "_Atomic __int128 n;\nint main(void) { return n++; }\n")
+    box.ok("cmake", "-B", "build", "-GNinja", "-DCMAKE_EXE_LINKER_FLAGS=-s")
+    box.ok("buildwarden", "--", "cmake", "--build", "build")
+
+    flags = cached(box, "CMAKE_EXE_LINKER_FLAGS").split()
+    assert (flags[0], flags[-1]) == ("-s", "-latomic")
