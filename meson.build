@@ -60,3 +60,4 @@ endif
 install_subdir('data', install_dir: data_dir, strip_directory: true)
 subdir('systemd')
 subdir('tests/unit')
+subdir('tests/bench')

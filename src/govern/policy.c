@@ -110,6 +110,13 @@ static bool exceeds(const struct round *round, uint64_t limit_bytes)
 
 /* Pause */
 
+/* It cannot finish yet, but it can grow into `room` and then wait for the others to end. */
+static void allow_head_start(struct round *round, const struct bw_policy_job *job, uint64_t room)
+{
+    bw_outlook_book_wait(&round->outlook, room);
+    round->decision.leeway_bytes = BW_MIN(round->decision.leeway_bytes, bw_less(room, job->bytes));
+}
+
 static void plan_follower(struct round *round, struct bw_policy_job *job, uint64_t pinned_bytes)
 {
     struct bw_outlook outlook = round->outlook;
@@ -128,9 +135,8 @@ static void plan_follower(struct round *round, struct bw_policy_job *job, uint64
         let_run(job);
         bw_outlook_book_run(&round->outlook, job);
     } else if (job->bytes < room) {
-        /* It cannot finish yet, but it can get ahead and then wait for the others to end. */
         let_run(job);
-        bw_outlook_book_wait(&round->outlook, room);
+        allow_head_start(round, job, room);
     } else {
         let_wait(job);
         bw_outlook_book_wait(&round->outlook, job->bytes);
@@ -279,7 +285,7 @@ static void start(struct round *round, struct bw_policy_job *job)
     if (bw_outlook_fits(&round->outlook, job))
         bw_outlook_book_run(&round->outlook, job);
     else
-        bw_outlook_book_wait(&round->outlook, bw_outlook_lasting_room(&round->outlook));
+        allow_head_start(round, job, bw_outlook_lasting_room(&round->outlook));
 }
 
 static struct bw_policy_job *choose(const struct round *round)
@@ -348,6 +354,7 @@ struct bw_decision bw_policy_decide(const struct bw_snapshot *snapshot)
         .held = ranks + snapshot->job_count,
         .settling = snapshot->settling,
         .outlook = bw_outlook_new(snapshot),
+        .decision.leeway_bytes = UINT64_MAX,
     };
     rank(&round);
     plan_started(&round);

@@ -72,6 +72,7 @@ struct bw_snapshot {
 struct bw_decision {
     uint64_t lease_bytes;  /* swap to ask for now */
     uint64_t growth_bytes; /* how much more the started jobs are expected to take */
+    uint64_t leeway_bytes; /* the least that a job may grow before it must be looked at again */
     bool out_of_memory;    /* the leader has been stopped for want of memory */
 };
 

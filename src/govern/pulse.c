@@ -62,6 +62,11 @@ uint64_t bw_pulse_interval_ms(const struct bw_pulse *pulse, const struct bw_snap
     return BW_MIN(BW_MAX(interval_ms, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS);
 }
 
+uint64_t bw_pulse_time_to_grow_ms(uint64_t bytes)
+{
+    return BW_MAX(bytes / STEADY_BYTES_PER_MS, 4 * (uint64_t)SHORTEST_INTERVAL_MS);
+}
+
 uint64_t bw_pulse_margin(const struct bw_pulse *pulse, uint64_t interval_ms)
 {
     return pulse->bytes_per_ms * (interval_ms + REACTION_MS) + 2 * BW_MIB;

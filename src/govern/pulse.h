@@ -22,5 +22,8 @@ void bw_pulse_take(struct bw_pulse *pulse, const struct bw_totals *totals,
 uint64_t bw_pulse_interval_ms(const struct bw_pulse *pulse, const struct bw_snapshot *snapshot,
                               uint64_t used_bytes, size_t started_jobs);
 
+/* How soon one job could grow by `bytes`. */
+uint64_t bw_pulse_time_to_grow_ms(uint64_t bytes);
+
 /* What the jobs can add before the governor has looked again and acted. */
 uint64_t bw_pulse_margin(const struct bw_pulse *pulse, uint64_t interval_ms);

@@ -8,6 +8,7 @@
 
 #include "budget.h"
 
+#define FIRST_SAMPLE_MS 50
 #define PUBLISH_EVERY_MS 950
 
 /* A longer gap between samples means that the supervisor was stopped, and the build with it. */
@@ -285,6 +286,6 @@ void bw_round_decide(struct bw_governor *governor)
 
     note_waits(governor, now_ms);
     bw_round_tell_rivals(governor, &decision);
-    /* A build that is over in a moment still gets a sample. */
-    bw_round_schedule(governor, BW_MIN(interval_ms(watch), watch->published_ms ? UINT64_MAX : 50));
+    uint64_t delay_ms = BW_MIN(interval_ms(watch), bw_pulse_time_to_grow_ms(decision.leeway_bytes));
+    bw_round_schedule(governor, watch->published_ms ? delay_ms : BW_MIN(delay_ms, FIRST_SAMPLE_MS));
 }

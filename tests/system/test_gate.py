@@ -115,7 +115,7 @@ def test_colour_survives_on_a_terminal(box: Sandbox) -> None:
 
 def test_a_bare_make_j_needs_few_descriptors(box: Sandbox) -> None:
     targets = " ".join(f"{number}.o" for number in range(80))
-    box.write("Makefile", f"all: {targets}\n%.o: a.c\n\t@gcc -w -c a.c -o $@\n")
+    box.write("Makefile", f".PHONY: all\nall: {targets}\n%.o: a.c\n\t@gcc -w -c a.c -o $@\n")
     box.ok("prlimit", "--nofile=64", "buildwarden", "--", "make", "-j")
     assert len(hungry.objects(box.work)) == 80
 

@@ -59,13 +59,13 @@ def test_a_build_that_dies_bare_finishes_in_one_attempt(box: Sandbox, cap: Cap, 
 
 def test_memory_option_needs_no_cgroup_and_a_second_run_loses_nothing(box: Sandbox) -> None:
     hungry.write_project(box, FILE_MIB)
-    box.ok("buildwarden", "--memory", "280M", "--", "make", "-j3")
+    box.ok("buildwarden", "--memory", "250M", "--", "make", "-j3")
     first = box.show()["attempts"][0]
     assert first["holds"] + first["pauses"] + first["evictions"] > 0
-    assert first["peak_memory_bytes"] < 330 << 20
+    assert first["peak_memory_bytes"] < 2 * FILE_MIB << 20
 
     hungry.remove_products(box.work)
-    box.ok("buildwarden", "--memory", "280M", "--", "make", "-j3")
+    box.ok("buildwarden", "--memory", "250M", "--", "make", "-j3")
     assert box.show()["attempts"][0]["evictions"] == 0
     box.ok("./app")
 

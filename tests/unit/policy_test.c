@@ -103,7 +103,7 @@ static struct simulated_result build_two(uint16_t peak_mib, uint64_t leasable_by
     for (unsigned i = 0; i < BW_CURVE_POINTS; i++)
         jobs[0].curve.mib[i] = (uint16_t)(peak_mib * (i + 1) / BW_CURVE_POINTS);
     jobs[1] = jobs[0];
-    return simulate(&(struct simulation){jobs, 2, 2, 2, BW_GIB, leasable_bytes, true, NULL});
+    return simulate(&(struct simulation){jobs, 2, 2, 2, BW_GIB, leasable_bytes, .governed = true});
 }
 
 START_TEST(swap_is_leased_only_for_a_job_that_does_not_fit_alone)

@@ -129,6 +129,8 @@ static void retire(struct machine *machine, size_t i)
 {
     struct bw_curve curve = bw_track_curve(&machine->live[i].track);
     bw_forecaster_learn(&machine->forecaster, &curve);
+    if (machine->setup->finished)
+        machine->setup->finished[machine->live[i].index] = true;
     size_t later = --machine->count - i;
     memmove(&machine->jobs[i], &machine->jobs[i + 1], later * sizeof *machine->jobs);
     memmove(&machine->live[i], &machine->live[i + 1], later * sizeof *machine->live);

@@ -20,6 +20,7 @@ struct simulation {
     uint64_t leasable_bytes;
     bool governed;
     const struct bw_lessons *lessons; /* a job's key is its index; null on a first run */
+    bool *finished;                   /* set for each job that does; may be null */
 };
 
 enum simulated_end {
