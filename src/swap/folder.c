@@ -5,13 +5,12 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <linux/magic.h>
-#include <mntent.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include <buildwarden/sys/file.h>
 #include <buildwarden/sys/text.h>
 
 #include "config.h"
@@ -52,31 +51,6 @@ int bw_swap_check_root_only(const char *path, struct bw_error *error)
     return result < 0 ? result : check_each_part(resolved, error);
 }
 
-static bool is_beneath(const char *path, const char *folder)
-{
-    size_t length = bw_same(folder, "/") ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
-}
-
-/* The type of the deepest mount above a resolved path, for the caller to free. */
-static char *filesystem_name(const char *path)
-{
-    char *name = bw_copy("a filesystem");
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
-    if (!mounts)
-        return name;
-    size_t deepest = 0;
-    for (const struct mntent *mount; (mount = getmntent(mounts));) {
-        if (is_beneath(path, mount->mnt_dir) && strlen(mount->mnt_dir) >= deepest) {
-            deepest = strlen(mount->mnt_dir);
-            free(name);
-            name = bw_copy(mount->mnt_type);
-        }
-    }
-    endmntent(mounts);
-    return name;
-}
-
 static bool holds_swap(uint32_t magic)
 {
     return magic == EXT4_SUPER_MAGIC || magic == XFS_SUPER_MAGIC || magic == BTRFS_SUPER_MAGIC;
@@ -91,11 +65,11 @@ int bw_swap_check_folder(const char *folder, struct bw_error *error)
     if (holds_swap((uint32_t)filesystem.f_type))
         return bw_swap_check_root_only(folder, error);
 
-    bw_autofree char *name = filesystem_name(existing);
+    bw_autofree char *name = bw_filesystem_type("", existing);
     return bw_fail(error, -EOPNOTSUPP,
                    "%s is on %s, where no swapfile can be made; set \"folder\" in %s to one on "
                    "ext4, xfs or btrfs",
-                   folder, name, BW_SWAP_CONFIG);
+                   folder, name ?: "a filesystem", BW_SWAP_CONFIG);
 }
 
 static bool is_swapfile_name(const char *name)
