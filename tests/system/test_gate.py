@@ -7,7 +7,7 @@ import pytest
 from rig import hungry
 from rig.sandbox import Sandbox, need
 
-# gcc runs cc1 through this. The first cc1 does all its work, and is then killed as the kernel would.
+# gcc runs cc1 through this. The first cc1 does all its work, and is then killed.
 KILL_ONCE = """#!/bin/sh
 case $1 in *cc1)
   case " $* " in *" -E "*) exec "$@" ;; esac
@@ -49,12 +49,12 @@ def test_a_compile_from_a_stream_is_never_rerun(box: Sandbox, source: str) -> No
 
 
 def test_output_on_stdout_is_never_repeated(box: Sandbox) -> None:
-    result = box.run("buildwarden", "--max-attempts", "1", "--", *KILLED_GCC, "-S", "a.c", "-o", "-")
+    result = box.run("buildwarden", "--max-attempts", "1", "--", *KILLED_GCC, "-S", "a.c", "-o-")
     assert result.stdout.count("answer:") == 1
 
 
 def test_ccache_keeps_nothing_of_a_lost_try_and_its_hits_are_not_jobs(box: Sandbox) -> None:
-    need("ccache")
+    need("ccache", "sqlite3")
     box.write("tools/as", f'#!/bin/sh\nmkdir killed 2>/dev/null && kill -KILL $$\n'
                           f'exec {shutil.which("as")} "$@"\n')
     box.env["COMPILER_PATH"] = str(box.work / "tools")
@@ -65,11 +65,11 @@ def test_ccache_keeps_nothing_of_a_lost_try_and_its_hits_are_not_jobs(box: Sandb
     hit = box.ok("buildwarden", "-q", "--", "gcc", "-c", "a.c")
     assert hit.stderr == miss.stderr
     assert "said once" in hit.stderr and "Killed" not in hit.stderr
-    assert "a.c" in box.ok("buildwarden", "show", "1").stdout.split("\n", 4)[-1].replace("-c a.c", "")
-    assert "a.c" not in box.ok("buildwarden", "show", "2").stdout.replace("-c a.c", "")
+    jobs = box.ok("sqlite3", str(box.state / "history.db"), "SELECT job_count FROM attempts")
+    assert jobs.stdout.split() == ["1", "0"]
 
 
-@pytest.mark.parametrize("own_options", ["", 'const char *__asan_default_options(void) { return ""; }'])
+@pytest.mark.parametrize("own_options", ["", 'char *__asan_default_options(void) { return ""; }'])
 def test_an_asan_program_runs_and_still_finds_its_bug(box: Sandbox, own_options: str) -> None:
     box.write("check.c", f"#include <stdlib.h>\n{own_options}\n"
               "int main(int argc, char **argv) { char *p = calloc(2, 1); "

@@ -40,15 +40,7 @@ def test_a_build_that_dies_bare_finishes_in_one_attempt(box: Sandbox, cap: Cap, 
     box.ok(*build)
     expected = hungry.objects(box.work)
 
-    hungry.remove_products(box.work)
-    limit = cap(LIMIT_MIB)
-    assert box.run(*build).returncode != 0 and limit.oom_kills() > 0
-
-    hungry.remove_products(box.work)
-    limit = cap(LIMIT_MIB)
-    box.ok("buildwarden", "--", *build)
-    assert limit.oom_kills() == 0
-    assert box.show()["attempt_count"] == 1
+    hungry.check_rescued(box, cap, LIMIT_MIB, build, lambda: hungry.remove_products(box.work))
     assert hungry.objects(box.work) == expected
     assert list((box.root / "tmp").iterdir()) == []
 

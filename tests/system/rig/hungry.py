@@ -1,7 +1,9 @@
 """Small projects whose files take real compilers much memory and little time."""
 
 from pathlib import Path
+from typing import Callable, Sequence
 
+from rig.limit import Limit
 from rig.sandbox import Sandbox
 
 # The preprocessor holds a macro's expanded argument in memory, even one that is then thrown away.
@@ -50,3 +52,16 @@ def remove_products(folder: Path) -> None:
     for pattern in ("*.o", "*.so", "app"):
         for path in folder.rglob(pattern):
             path.unlink()
+
+
+def check_rescued(box: Sandbox, cap: Callable[[int], Limit], limit_mib: int, build: Sequence[str],
+                  clean: Callable[[], object]) -> None:
+    """In the limit the bare build is killed, and the wrapped one finishes without a scratch."""
+    clean()
+    limit = cap(limit_mib)
+    assert box.run(*build).returncode != 0 and limit.oom_kills() > 0
+
+    clean()
+    limit = cap(limit_mib)
+    box.ok("buildwarden", "--", *build)
+    assert (limit.oom_kills(), box.show()["attempt_count"]) == (0, 1)

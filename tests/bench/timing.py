@@ -1,0 +1,88 @@
+"""Timed builds under a hard limit, for the benchmarks that compare whole builds."""
+
+import contextlib
+import os
+import select
+import shutil
+import sqlite3
+import statistics
+import struct
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterator, Optional, Sequence
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
+from rig.limit import memory_limit  # noqa: E402
+from rig.sandbox import SOURCE, SYSTEM_PATH, Sandbox  # noqa: E402
+
+WRAPPER = ["buildwarden", "--"]
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    succeeded: bool
+    kernel_kills: int
+
+
+class Bench(Sandbox):
+    """A sandbox that runs the buildwarden of the `build` folder."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root, SOURCE / "build")
+        self.env.update(PATH=f"{self.prefix}:{SYSTEM_PATH}", CCACHE_DISABLE="1")
+
+    def forget(self) -> None:
+        shutil.rmtree(self.state, ignore_errors=True)
+
+    def time(self, label: str, command: Sequence[str], limit_mib: Optional[int] = None,
+             each_second: Callable[[float], None] = lambda elapsed: None) -> Timing:
+        with contextlib.ExitStack() as stack:
+            limit = stack.enter_context(memory_limit(limit_mib)) if limit_mib else None
+            log = stack.enter_context((self.root / "last.log").open("wb"))
+            began = time.monotonic()
+            self.limit = limit
+            build = self.start(*command, stdout=log, stderr=log)
+            self.limit = None
+            with os.fdopen(os.pidfd_open(build.pid)) as ended:
+                while not select.select([ended], [], [], 1)[0]:
+                    each_second(time.monotonic() - began)
+            timing = Timing(time.monotonic() - began, build.wait() == 0,
+                            limit.oom_kills() if limit else 0)
+        print(f"{label}: {'finished' if timing.succeeded else 'FAILED'} in {timing.seconds:.1f} s, "
+              f"{timing.kernel_kills} kernel kills{self._counters(command)}", flush=True)
+        return timing
+
+    def _counters(self, command: Sequence[str]) -> str:
+        if command[0] != "buildwarden":
+            return ""
+        attempts = self.show()["attempts"]
+        return f", {len(attempts)} attempts" + "".join(
+            f", {sum(attempt[name] for attempt in attempts)} {name}"
+            for name in ("holds", "pauses", "evictions"))
+
+    def write_trace(self, path: Path, heading: str) -> None:
+        """The first run's curves, for `replay`. This reads private tables, and moves with them."""
+        with contextlib.closing(sqlite3.connect(self.state / "history.db")) as history:
+            rows = history.execute("SELECT l.cpu_ms, l.mib, j.name FROM _jobs j JOIN _lessons l "
+                                   "USING (key) WHERE run_id = 1 ORDER BY j.number").fetchall()
+        path.write_text(f"# {heading}\n" + "".join(
+            f"{cpu_ms} {' '.join(map(str, struct.unpack('<32H', mib)))} {Path(name).name}\n"
+            for cpu_ms, mib, name in rows))
+
+
+@contextlib.contextmanager
+def bench() -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory(prefix="bw-bench-", dir="/var/tmp") as root:
+        yield Bench(Path(root))
+
+
+def report_ratio(label: str, pairs: Sequence[tuple[Timing, Timing]]) -> None:
+    """The median over rounds of the first time against the second."""
+    if not all(timing.succeeded for pair in pairs for timing in pair):
+        sys.exit(f"{label}: a build failed, so there is no ratio")
+    ratio = statistics.median(ours.seconds / theirs.seconds for ours, theirs in pairs)
+    print(f"{label}: {ratio:.3f} (rounds: {len(pairs)})", flush=True)
