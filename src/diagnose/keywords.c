@@ -4,45 +4,49 @@
 #include <string.h>
 #include <strings.h>
 
+#include <buildwarden/sys/strings.h>
+
 enum {
-    HASH_BITS = 15,
-    CHAINS = 2048,
+    HASH_BITS = 17,
+    CHAINS = 4096,
+
+    /* A long keyword is filed under four overlapping grams, so every fourth position is enough. */
+    LONG_GRAM = 8,
+    LONG_STRIDE = 4,
+    LONG_KEYWORD = LONG_GRAM + LONG_STRIDE - 1,
 };
 
-struct keyword {
-    char *text;
-    size_t size;
-    size_t anchor; /* where the four bytes that it is filed under begin */
-    uint32_t gram; /* those bytes */
+struct entry {
+    uint64_t gram;
+    const char *text;
+    uint32_t size;
+    uint32_t anchor; /* where in the text the gram begins */
+    uint32_t tag;
     uint32_t next; /* in its chain, counted from 1; 0 ends it */
-    size_t tag;
 };
 
-struct bw_keywords {
-    bool is_filed[1 << HASH_BITS];
+struct table {
+    uint64_t filed[(1 << HASH_BITS) / 64];
     uint32_t chains[CHAINS];
-    struct keyword *items;
+    struct entry *entries;
     size_t count;
 };
 
-static uint32_t gram_at(const char *text)
+struct bw_keywords {
+    struct table short_ones, long_ones;
+    struct bw_strings texts;
+};
+
+static inline uint64_t gram_at(const char *text, size_t size)
 {
-    uint32_t gram;
-    memcpy(&gram, text, sizeof gram);
-    return gram | 0x20202020; /* lower case */
+    uint64_t gram = 0;
+    memcpy(&gram, text, size);
+    return gram | UINT64_C(0x2020202020202020); /* lower case */
 }
 
-static uint32_t hash_of(uint32_t gram)
+static inline size_t hash_of(uint64_t gram)
 {
-    return (gram * UINT32_C(0x9e3779b1)) >> (32 - HASH_BITS);
-}
-
-/* Logs are mostly paths and flags, which share many words with messages but few gaps in them. */
-static size_t choose_anchor(const char *text, size_t size)
-{
-    const char *gap = memrchr(text, ' ', size - 1);
-    size_t anchor = gap ? bw_less((size_t)(gap - text), 2) : size;
-    return BW_MIN(anchor, size - BW_SHORTEST_KEYWORD);
+    return (size_t)((gram * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - HASH_BITS));
 }
 
 struct bw_keywords *bw_keywords_new(void)
@@ -50,51 +54,84 @@ struct bw_keywords *bw_keywords_new(void)
     return BW_NEW(struct bw_keywords);
 }
 
-void bw_keywords_add(struct bw_keywords *keywords, const char *text, size_t tag)
+/* By its last grams: messages begin alike ("Could not find ") more often than they end alike. */
+static void file(struct table *table, struct entry entry, uint32_t gram_size, uint32_t stride)
 {
-    size_t size = strlen(text), anchor = choose_anchor(text, size);
-    uint32_t gram = gram_at(text + anchor), hash = hash_of(gram);
-    uint32_t *chain = &keywords->chains[hash % CHAINS];
-    *BW_APPEND(keywords->items, keywords->count) =
-        (struct keyword){bw_copy(text), size, anchor, gram, *chain, tag};
-    *chain = (uint32_t)keywords->count;
-    keywords->is_filed[hash] = true;
+    for (uint32_t shift = 0; shift < stride; shift++) {
+        entry.anchor = entry.size - gram_size - shift;
+        entry.gram = gram_at(entry.text + entry.anchor, gram_size);
+        size_t hash = hash_of(entry.gram);
+        entry.next = table->chains[hash % CHAINS];
+        *BW_APPEND(table->entries, table->count) = entry;
+        table->chains[hash % CHAINS] = (uint32_t)table->count;
+        table->filed[hash / 64] |= UINT64_C(1) << (hash % 64);
+    }
 }
 
-static bool find_anchored_at(const struct bw_keywords *keywords, const char *text, size_t size,
-                             size_t position, struct bw_tags *found)
+void bw_keywords_add(struct bw_keywords *keywords, const char *text, size_t tag)
 {
-    bool any = false;
-    uint32_t gram = gram_at(text + position);
-    for (uint32_t link = keywords->chains[hash_of(gram) % CHAINS]; link > 0;) {
-        const struct keyword *keyword = &keywords->items[link - 1];
-        size_t start = position - keyword->anchor;
-        if (keyword->gram == gram && position >= keyword->anchor && start + keyword->size <= size &&
-            strncasecmp(text + start, keyword->text, keyword->size) == 0) {
-            bw_tags_add(found, keyword->tag);
-            any = true;
+    bw_strings_add(&keywords->texts, text);
+    struct entry entry = {.text = keywords->texts.items[keywords->texts.count - 1],
+                          .size = (uint32_t)strlen(text),
+                          .tag = (uint32_t)tag};
+    if (entry.size >= LONG_KEYWORD)
+        file(&keywords->long_ones, entry, LONG_GRAM, LONG_STRIDE);
+    else
+        file(&keywords->short_ones, entry, BW_SHORTEST_KEYWORD, 1);
+}
+
+struct search {
+    const char *text;
+    size_t size;
+    struct bw_tags *found;
+    bool has_found;
+};
+
+/* Out of line, so that the scanning loop keeps its values in registers. */
+__attribute__((noinline)) static void look_up(const struct table *table, uint64_t gram,
+                                              size_t position, struct search *search)
+{
+    for (uint32_t link = table->chains[hash_of(gram) % CHAINS]; link > 0;) {
+        const struct entry *entry = &table->entries[link - 1];
+        size_t start = position - entry->anchor;
+        if (entry->gram == gram && position >= entry->anchor &&
+            start + entry->size <= search->size &&
+            (search->text[start] | 0x20) == (entry->text[0] | 0x20) &&
+            strncasecmp(search->text + start, entry->text, entry->size) == 0) {
+            bw_tags_add(search->found, entry->tag);
+            search->has_found = true;
         }
-        link = keyword->next;
+        link = entry->next;
     }
-    return any;
+}
+
+__attribute__((always_inline)) static inline void scan(const struct table *table, size_t gram_size,
+                                                       size_t stride, struct search *search)
+{
+    const char *text = search->text;
+    for (size_t i = 0, end = bw_less(search->size + 1, gram_size); i < end; i += stride) {
+        uint64_t gram = gram_at(text + i, gram_size);
+        size_t hash = hash_of(gram);
+        if (__builtin_expect((table->filed[hash / 64] >> (hash % 64)) & 1, 0))
+            look_up(table, gram, i, search);
+    }
 }
 
 bool bw_keywords_find(const struct bw_keywords *keywords, const char *text, size_t size,
                       struct bw_tags *found)
 {
-    bool any = false;
-    for (size_t i = 0; i + BW_SHORTEST_KEYWORD <= size; i++)
-        if (__builtin_expect(keywords->is_filed[hash_of(gram_at(text + i))], false))
-            any |= find_anchored_at(keywords, text, size, i, found);
-    return any;
+    struct search search = {.text = text, .size = size, .found = found};
+    scan(&keywords->short_ones, BW_SHORTEST_KEYWORD, 1, &search);
+    scan(&keywords->long_ones, LONG_GRAM, LONG_STRIDE, &search);
+    return search.has_found;
 }
 
 void bw_keywords_free(struct bw_keywords *keywords)
 {
     if (!keywords)
         return;
-    for (size_t i = 0; i < keywords->count; i++)
-        free(keywords->items[i].text);
-    free(keywords->items);
+    free(keywords->short_ones.entries);
+    free(keywords->long_ones.entries);
+    bw_strings_clear(&keywords->texts);
     free(keywords);
 }

@@ -1,7 +1,7 @@
 /*
- * Finds which of many keywords a line contains, in one pass and whatever their letter case. Each
- * keyword is filed under four of its bytes. Unlike an automaton's, the table takes next to no time
- * to build and stays in the first-level cache, and no lookup has to wait for the one before.
+ * Finds which of many keywords a line contains, whatever their letter case. Each keyword is filed
+ * under a few of its bytes, a gram. Unlike an automaton, the table takes next to no time to build
+ * and stays in the processor's cache, and no lookup has to wait for the one before.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #define BW_SHORTEST_KEYWORD 4
 
 /* A set of small numbers, the tags of keywords. */
-#define BW_MOST_TAGS 4096
+#define BW_MOST_TAGS 8192
 struct bw_tags {
     uint64_t words[BW_MOST_TAGS / 64];
 };
@@ -23,6 +23,14 @@ static inline void bw_tags_add(struct bw_tags *tags, size_t tag)
 static inline bool bw_tags_contain(const struct bw_tags *tags, size_t tag)
 {
     return (tags->words[tag / 64] >> (tag % 64)) & 1;
+}
+
+/* Removes the tag, and tells whether it was there. */
+static inline bool bw_tags_take(struct bw_tags *tags, size_t tag)
+{
+    bool was_there = bw_tags_contain(tags, tag);
+    tags->words[tag / 64] &= ~(UINT64_C(1) << (tag % 64));
+    return was_there;
 }
 
 struct bw_keywords;

@@ -7,7 +7,7 @@
 
 enum {
     MOST_DEPTH = 16,
-    LONGEST_LITERAL = 48,
+    MOST_COMBINATIONS = 32,
     /* Literals this long are rare enough that having fewer of them matters more. */
     AMPLE_SIZE = 14,
 };
@@ -18,15 +18,11 @@ struct parser {
     bool is_lost; /* in syntax that is not understood here, so nothing can be promised */
 };
 
-/* One of `literals` is in every match. A `shortest` of 0 promises nothing. */
+/* One of `literals` is in every match. Zeroed, it promises nothing. */
 struct promise {
     struct bw_strings literals;
     size_t shortest;
-};
-
-struct run {
-    char text[LONGEST_LITERAL + 1];
-    size_t size;
+    bool is_exact; /* a match is one of them, and no more */
 };
 
 enum repeat {
@@ -37,22 +33,53 @@ enum repeat {
 
 static struct promise read_alternatives(struct parser *parser);
 
-static bool is_better(size_t shortest, size_t count, const struct promise *best)
+static struct promise exactly(const char *text)
 {
-    if (shortest >= AMPLE_SIZE && best->shortest >= AMPLE_SIZE && count != best->literals.count)
-        return count < best->literals.count;
-    return shortest > best->shortest;
+    return (struct promise){bw_strings_from((char *[]){(char *)text, NULL}), strlen(text), true};
 }
 
-static void end_run(struct run *run, struct promise *best)
+static bool is_better(const struct promise *promise, const struct promise *other)
 {
-    if (is_better(run->size, 1, best)) {
-        run->text[run->size] = '\0';
+    if (BW_MIN(promise->shortest, other->shortest) >= AMPLE_SIZE &&
+        promise->literals.count != other->literals.count)
+        return promise->literals.count < other->literals.count;
+    return promise->shortest > other->shortest;
+}
+
+/* Keeps the better of the two in `best`, and frees the other. */
+static void keep_better(struct promise *best, struct promise promise)
+{
+    if (is_better(&promise, best)) {
         bw_strings_clear(&best->literals);
-        bw_strings_add(&best->literals, run->text);
-        best->shortest = run->size;
+        *best = promise;
+    } else {
+        bw_strings_clear(&promise.literals);
     }
-    run->size = 0;
+}
+
+/* "(error|fatal): " is worth more as "error: " and "fatal: " than as any of its parts. */
+static bool is_worth_joining(const struct promise *left, const struct promise *right)
+{
+    return left->is_exact && right->is_exact &&
+           left->literals.count * right->literals.count <= MOST_COMBINATIONS &&
+           (left->literals.count == 1 || right->shortest < AMPLE_SIZE) &&
+           (right->literals.count == 1 || left->shortest < AMPLE_SIZE);
+}
+
+/* Frees both. */
+static struct promise join(struct promise left, struct promise right)
+{
+    struct promise joined = {.shortest = left.shortest + right.shortest, .is_exact = true};
+    for (size_t i = 0; i < left.literals.count; i++) {
+        for (size_t j = 0; j < right.literals.count; j++) {
+            bw_autofree char *text =
+                bw_format("%s%s", left.literals.items[i], right.literals.items[j]);
+            bw_strings_add(&joined.literals, text);
+        }
+    }
+    bw_strings_clear(&left.literals);
+    bw_strings_clear(&right.literals);
+    return joined;
 }
 
 static bool take(struct parser *parser, const char *text)
@@ -84,8 +111,10 @@ static enum repeat read_repeat(struct parser *parser)
     return symbol == '+' ? REPEAT_AT_LEAST_ONCE : REPEAT_MAYBE_NEVER;
 }
 
-static void skip_class(struct parser *parser)
+/* Reads what follows a "[". Yields the letter of a class such as [Ee], and otherwise 0. */
+static char read_class(struct parser *parser)
 {
+    const char *start = parser->next;
     take(parser, "^");
     take(parser, "]");
     while (*parser->next && *parser->next != ']') {
@@ -94,6 +123,9 @@ static void skip_class(struct parser *parser)
         parser->next += *parser->next != '\0';
     }
     skip_past(parser, ']');
+    bool is_one_letter = parser->next - start == 3 && isalpha((unsigned char)start[0]) &&
+                         (start[0] ^ start[1]) == ('a' ^ 'A');
+    return is_one_letter ? start[0] : '\0';
 }
 
 /* Reads one atom that is not a group. Yields the byte that it stands for, or 0 if not just one. */
@@ -101,8 +133,8 @@ static char read_atom(struct parser *parser)
 {
     char symbol = *parser->next++;
     if (symbol == '[')
-        skip_class(parser);
-    if (symbol == '[' || symbol == '.' || symbol == '^' || symbol == '$')
+        return read_class(parser);
+    if (symbol == '.' || symbol == '^' || symbol == '$')
         return '\0';
     if (symbol != '\\')
         return symbol;
@@ -127,7 +159,7 @@ static bool read_group_opening(struct parser *parser)
     return true;
 }
 
-static void read_group(struct parser *parser, struct promise *best)
+static struct promise read_group(struct parser *parser)
 {
     bool is_consumed = read_group_opening(parser);
     parser->is_lost |= ++parser->depth > MOST_DEPTH;
@@ -135,34 +167,58 @@ static void read_group(struct parser *parser, struct promise *best)
     parser->depth--;
     parser->is_lost |= !take(parser, ")");
 
-    bool is_required = read_repeat(parser) != REPEAT_MAYBE_NEVER && is_consumed;
-    if (is_required && is_better(inner.shortest, inner.literals.count, best)) {
-        bw_strings_clear(&best->literals);
-        *best = inner;
-    } else {
-        bw_strings_clear(&inner.literals);
-    }
+    enum repeat repeat = read_repeat(parser);
+    inner.is_exact &= repeat == REPEAT_ONCE;
+    if (is_consumed && repeat != REPEAT_MAYBE_NEVER)
+        return inner;
+    bw_strings_clear(&inner.literals);
+    return (struct promise){0};
 }
 
-/* All parts of a sequence are needed, so the most telling one will do. */
+static bool is_at_sequence_end(const struct parser *parser)
+{
+    return parser->is_lost || !*parser->next || *parser->next == '|' || *parser->next == ')';
+}
+
+/* Reads a run of plain bytes, or else one atom that is anything more. */
+static struct promise read_run(struct parser *parser)
+{
+    char text[64];
+    size_t size = 0;
+    while (size + 1 < sizeof text && !is_at_sequence_end(parser) && *parser->next != '(') {
+        const char *atom = parser->next;
+        char byte = read_atom(parser);
+        if (read_repeat(parser) != REPEAT_ONCE || !byte) {
+            if (size == 0)
+                return (struct promise){0};
+            parser->next = atom;
+            break;
+        }
+        text[size++] = byte;
+    }
+    text[size] = '\0';
+    return exactly(text);
+}
+
+/* All parts of a sequence are needed, so its most telling stretch will do. */
 static struct promise read_sequence(struct parser *parser)
 {
-    struct promise best = {0};
-    struct run run = {0};
-    while (!parser->is_lost && *parser->next && *parser->next != '|' && *parser->next != ')') {
-        if (take(parser, "(")) {
-            end_run(&run, &best);
-            read_group(parser, &best);
-            continue;
+    struct promise best = {0}, stretch = exactly("");
+    bool is_one_stretch = true;
+    while (!is_at_sequence_end(parser)) {
+        struct promise part = take(parser, "(") ? read_group(parser) : read_run(parser);
+        if (is_worth_joining(&stretch, &part)) {
+            stretch = join(stretch, part);
+        } else {
+            keep_better(&best, stretch);
+            stretch = part;
+            is_one_stretch = false;
         }
-        char byte = read_atom(parser);
-        enum repeat repeat = read_repeat(parser);
-        if (byte && repeat != REPEAT_MAYBE_NEVER)
-            run.text[run.size++] = byte;
-        if (!byte || repeat != REPEAT_ONCE || run.size == LONGEST_LITERAL)
-            end_run(&run, &best);
     }
-    end_run(&run, &best);
+    if (is_one_stretch)
+        return stretch;
+    keep_better(&best, stretch);
+    best.is_exact = false;
     return best;
 }
 
@@ -175,6 +231,7 @@ static struct promise read_alternatives(struct parser *parser)
         for (size_t i = 0; i < branch.literals.count; i++)
             bw_strings_add(&all.literals, branch.literals.items[i]);
         all.shortest = BW_MIN(all.shortest, branch.shortest);
+        all.is_exact &= branch.is_exact;
         bw_strings_clear(&branch.literals);
     }
     return all;

@@ -10,19 +10,18 @@ static size_t words_in_use(const struct bw_matcher *matcher)
     return (matcher->rules->count + 63) / 64;
 }
 
-/* The lowest tag from `start` on, or the count of rules where there is none. */
-static size_t next_tag(const struct bw_matcher *matcher, const struct bw_tags *tags, size_t start)
+/* Moves `tag` to the lowest rule among `tags` that is not below it. False where there is none. */
+static bool seek(const struct bw_matcher *matcher, const struct bw_tags *tags, size_t *tag)
 {
-    uint64_t mask = UINT64_MAX << (start % 64);
-    for (size_t i = start / 64; i < words_in_use(matcher); i++, mask = UINT64_MAX)
-        if (tags->words[i] & mask)
-            return i * 64 + (size_t)__builtin_ctzll(tags->words[i] & mask);
-    return matcher->rules->count;
+    uint64_t mask = UINT64_MAX << (*tag % 64);
+    for (size_t i = *tag / 64; i < words_in_use(matcher); i++, mask = UINT64_MAX) {
+        if (tags->words[i] & mask) {
+            *tag = i * 64 + (size_t)__builtin_ctzll(tags->words[i] & mask);
+            return true;
+        }
+    }
+    return false;
 }
-
-#define FOR_EACH_TAG(tag, matcher, tags)                                                           \
-    for (size_t tag = next_tag(matcher, tags, 0); (tag) < (matcher)->rules->count;                 \
-         (tag) = next_tag(matcher, tags, (tag) + 1))
 
 static bool matches(struct bw_pattern *pattern, const struct bw_recent_line *recent)
 {
@@ -31,8 +30,7 @@ static bool matches(struct bw_pattern *pattern, const struct bw_recent_line *rec
 
 static size_t measure_one_prefix(struct bw_matcher *matcher, const char *text, size_t size)
 {
-    FOR_EACH_TAG(tag, matcher, &matcher->rules->prefixes)
-    {
+    for (size_t tag = 0; seek(matcher, &matcher->rules->index->prefixes, &tag); tag++) {
         struct bw_pattern *prefix = &matcher->rules->items[tag].match;
         if (bw_pattern_matches(prefix, text, size))
             return bw_pattern_match_end(prefix);
@@ -62,7 +60,8 @@ static bool fits(struct bw_matcher *matcher, size_t tag, size_t age)
 {
     struct bw_rule *rule = &matcher->rules->items[tag];
     const struct bw_recent_line *recent = bw_window_line(&matcher->window, age);
-    return (!rule->seen.source || bw_tags_contain(&matcher->seen, tag)) &&
+    return (!rule->seen.source ||
+            bw_tags_contain(&matcher->seen, matcher->rules->index->watcher_of[tag])) &&
            matches(&rule->match, recent) && !matches(&rule->unless, recent) &&
            (!rule->near.source || is_near(matcher, &rule->near, age)) &&
            (rule->packages.count == 0 || bw_rule_package(rule, recent->line.text));
@@ -70,18 +69,22 @@ static bool fits(struct bw_matcher *matcher, size_t tag, size_t age)
 
 static struct bw_rule *first_fit(struct bw_matcher *matcher, const struct bw_tags *tags, size_t age)
 {
-    FOR_EACH_TAG(tag, matcher, tags)
-    if (fits(matcher, tag, age))
-        return &matcher->rules->items[tag];
+    for (size_t tag = 0; seek(matcher, tags, &tag); tag++)
+        if (fits(matcher, tag, age))
+            return &matcher->rules->items[tag];
     return NULL;
 }
 
 static void note_sightings(struct bw_matcher *matcher, const struct bw_recent_line *recent)
 {
-    FOR_EACH_TAG(tag, matcher, &matcher->candidates)
-    if (bw_tags_contain(&matcher->rules->watching, tag) && !bw_tags_contain(&matcher->seen, tag) &&
-        matches(&matcher->rules->items[tag].seen, recent))
-        bw_tags_add(&matcher->seen, tag);
+    const struct bw_index *index = matcher->rules->index;
+    for (size_t tag = 0; seek(matcher, &index->watchers, &tag); tag++) {
+        bool is_possible = bw_tags_take(&matcher->candidates, BW_SEEN_TAG(tag)) ||
+                           bw_tags_contain(&index->unindexed, BW_SEEN_TAG(tag));
+        if (is_possible && !bw_tags_contain(&matcher->seen, tag) &&
+            matches(&matcher->rules->items[tag].seen, recent))
+            bw_tags_add(&matcher->seen, tag);
+    }
 }
 
 static void add_candidates(struct bw_matcher *matcher, const struct bw_tags *tags)
@@ -93,15 +96,17 @@ static void add_candidates(struct bw_matcher *matcher, const struct bw_tags *tag
 static struct bw_rule *find_rule(struct bw_matcher *matcher, const struct bw_recent_line *recent,
                                  bool is_thorough)
 {
-    const struct bw_rules *rules = matcher->rules;
+    const struct bw_index *index = matcher->rules->index;
     const struct bw_line *line = &recent->line;
-    if (!bw_keywords_find(rules->keywords, line->text, line->size, &matcher->candidates) &&
-        !rules->has_unindexed && !is_thorough)
+    if (bw_keywords_find(index->keywords, line->text, line->size, &matcher->candidates) ||
+        index->has_unindexed) {
+        note_sightings(matcher, recent);
+        add_candidates(matcher, &index->unindexed);
+    }
+    if (!is_thorough && !seek(matcher, &matcher->candidates, &(size_t){0}))
         return NULL;
 
-    add_candidates(matcher, &rules->unindexed);
-    note_sightings(matcher, recent);
-    add_candidates(matcher, &rules->quiet);
+    add_candidates(matcher, &index->quiet);
     struct bw_rule *rule = first_fit(matcher, &matcher->candidates, 0);
     memset(matcher->candidates.words, 0, words_in_use(matcher) * sizeof(uint64_t));
     return rule;
@@ -110,13 +115,17 @@ static struct bw_rule *find_rule(struct bw_matcher *matcher, const struct bw_rec
 /* In an ignored block, steps still count: a silent make indents its "  CC  main.o". */
 static struct bw_rule *rule_in_block(struct bw_matcher *matcher, bool is_thorough)
 {
-    struct bw_rule *rule = is_thorough ? first_fit(matcher, &matcher->rules->quiet, 0) : NULL;
+    struct bw_rule *rule =
+        is_thorough ? first_fit(matcher, &matcher->rules->index->quiet, 0) : NULL;
     return rule ? rule : matcher->block;
 }
 
 const struct bw_recent_line *bw_matcher_add(struct bw_matcher *matcher, const struct bw_line *line,
                                             bool is_thorough)
 {
+    struct bw_rules *rules = matcher->rules;
+    if (!rules->index)
+        rules->index = bw_index_new(rules->items, rules->count);
     struct bw_recent_line *recent =
         bw_window_add(&matcher->window, line, measure_prefixes(matcher, line));
     if (!recent)
@@ -135,5 +144,5 @@ const struct bw_recent_line *bw_matcher_add(struct bw_matcher *matcher, const st
 const struct bw_rule *bw_matcher_rule_at(struct bw_matcher *matcher, size_t age)
 {
     const struct bw_recent_line *recent = bw_window_line(&matcher->window, age);
-    return recent->rule ? recent->rule : first_fit(matcher, &matcher->rules->quiet, age);
+    return recent->rule ? recent->rule : first_fit(matcher, &matcher->rules->index->quiet, age);
 }

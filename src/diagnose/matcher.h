@@ -8,7 +8,7 @@
 struct bw_matcher {
     struct bw_rules *rules;
     struct bw_window window;
-    struct bw_tags seen;       /* rules whose `seen` has matched */
+    struct bw_tags seen;       /* watchers whose `seen` has matched */
     struct bw_tags candidates; /* empty between lines */
     struct bw_rule *block;     /* the ignore-block whose lines these are */
     size_t block_indent;

@@ -27,7 +27,7 @@ int bw_pattern_compile(struct bw_pattern *pattern, struct bw_error *error)
         return bw_fail(error, -EINVAL, "%s, after \"%.*s\"", (char *)message, (int)position,
                        pattern->source);
     }
-    pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE); /* without it, PCRE2 interprets */
+    pattern->is_native = pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0;
     pattern->match = pcre2_match_data_create_from_pattern(pattern->code, NULL);
     pattern->limits = pcre2_match_context_create(NULL);
     pcre2_set_match_limit(pattern->limits, MOST_BACKTRACKS);
@@ -36,13 +36,14 @@ int bw_pattern_compile(struct bw_pattern *pattern, struct bw_error *error)
 
 static bool is_usable(struct bw_pattern *pattern)
 {
-    return pattern->source && !pattern->was_too_slow && bw_pattern_compile(pattern, NULL) == 0;
+    return pattern->source && !pattern->was_too_slow &&
+           (pattern->code || bw_pattern_compile(pattern, NULL) == 0);
 }
 
 static bool run(struct bw_pattern *pattern, const char *text, size_t size)
 {
-    return pcre2_match(pattern->code, (PCRE2_SPTR)text, size, 0, 0, pattern->match,
-                       pattern->limits) > 0;
+    return (pattern->is_native ? pcre2_jit_match : pcre2_match)(
+               pattern->code, (PCRE2_SPTR)text, size, 0, 0, pattern->match, pattern->limits) > 0;
 }
 
 /* CPU time, so that a busy machine does not make a pattern look slow. */

@@ -12,6 +12,7 @@ struct bw_pattern {
     bool is_metered;   /* a user's: it is timed, and given up if it would hold up the build */
     bool was_too_slow; /* from then on it matches nothing */
     int64_t debt_ns;
+    bool is_native; /* where the system forbids that, PCRE2 interprets */
     pcre2_code *code;
     pcre2_match_data *match;
     pcre2_match_context *limits;

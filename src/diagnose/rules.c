@@ -10,8 +10,6 @@
 #include <buildwarden/sys/paths.h>
 #include <buildwarden/sys/text.h>
 
-#include "literals.h"
-
 #define FORMAT_VERSION 1
 
 static const char *const file_keys[] = {"version", "description", "unless", "rules"};
@@ -126,33 +124,6 @@ static int load_all(struct bw_rules *rules, const char *data_folder,
     return result < 0 ? result : load_folder(rules, built_in, true, error);
 }
 
-static void index_pattern(struct bw_rules *rules, const struct bw_pattern *pattern, size_t tag)
-{
-    bw_autostrings struct bw_strings literals =
-        bw_required_literals(pattern->source, BW_SHORTEST_KEYWORD);
-    for (size_t i = 0; i < literals.count; i++)
-        bw_keywords_add(rules->keywords, literals.items[i], tag);
-    if (literals.count == 0) {
-        bw_tags_add(&rules->unindexed, tag);
-        rules->has_unindexed = true;
-    }
-}
-
-static void index_rule(struct bw_rules *rules, size_t tag)
-{
-    const struct bw_rule *rule = &rules->items[tag];
-    if (rule->role == BW_ROLE_PREFIX)
-        bw_tags_add(&rules->prefixes, tag);
-    else if (rule->role == BW_ROLE_IGNORE || rule->role == BW_ROLE_STEP)
-        bw_tags_add(&rules->quiet, tag);
-    else
-        index_pattern(rules, &rule->match, tag);
-    if (rule->seen.source) {
-        bw_tags_add(&rules->watching, tag);
-        index_pattern(rules, &rule->seen, tag);
-    }
-}
-
 int bw_rules_load_from(const char *data_folder, const struct bw_strings *extra_files,
                        struct bw_rules **rules, struct bw_error *error)
 {
@@ -162,9 +133,6 @@ int bw_rules_load_from(const char *data_folder, const struct bw_strings *extra_f
         bw_rules_free(loaded);
         return result;
     }
-    loaded->keywords = bw_keywords_new();
-    for (size_t i = 0; i < loaded->count; i++)
-        index_rule(loaded, i);
     *rules = loaded;
     return 0;
 }
@@ -184,7 +152,7 @@ void bw_rules_free(struct bw_rules *rules)
         bw_rule_clear(&rules->items[i]);
     free(rules->items);
     bw_strings_clear(&rules->files);
-    bw_keywords_free(rules->keywords);
+    bw_index_free(rules->index);
     free(rules);
 }
 

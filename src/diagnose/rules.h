@@ -1,25 +1,15 @@
-/* All the rules, in order of rank, with the index that spares most lines from trying any. */
+/* All the rules, in order of rank. */
 #pragma once
 
 #include <buildwarden/diagnose.h>
 
-#include "keywords.h"
-#include "rule.h"
+#include "index.h"
 
-#define BW_MOST_RULES BW_MOST_TAGS
-
-/* Tags are indexes into `items`. */
 struct bw_rules {
     struct bw_rule *items;
     size_t count;
     struct bw_strings files;
-
-    struct bw_keywords *keywords; /* of each rule's `match` and `seen` */
-    struct bw_tags unindexed;     /* rules with no keyword, which every line must try */
-    bool has_unindexed;
-    struct bw_tags quiet;    /* ignore and step: they matter only when something else is at stake */
-    struct bw_tags watching; /* rules with a `seen` */
-    struct bw_tags prefixes;
+    struct bw_index *index; /* made for the first line that is read, so as not to delay a start */
 };
 
 /* As bw_rules_load, for a program that does not lie where buildwarden does. */

@@ -15,7 +15,8 @@ static const struct {
     {"errors? found", "' found'"},
     {"a\\.out\\b", "a.out"},
     {"first|second", "first second"},
-    {"x(?<name>alpha|beta)y", "alpha beta"},
+    {"x(?<name>alpha|beta)y", "xalphay xbetay"},
+    {"[Ee]rror: (?:a|b+)", "'Error: '"},
     {"(?:optional )?[a-z|)]+ needed", "' needed'"},
     {"(?!never this)(?i)WORD", "WORD"},
     {"long enough|no", ""},
@@ -71,9 +72,9 @@ static unsigned try_lines(struct bw_pattern *pattern, const struct bw_strings *l
 
 START_TEST(whatever_a_pattern_matches_passes_the_filter)
 {
-    static const char *const syntax[] = {"abab", "b ab", "abab", "a",   "b",    "(",     "(?:", ")",
-                                         ")",    "|",    "?",    "*",   "+",    "{0,2}", "{2}", ".",
-                                         "\\.",  "[ab]", "[]|]", "(?!", "(?i)", "\\b"};
+    static const char *const syntax[] = {"abab", "b ab", "abab", "a",    "b",   "(",     "(?:", ")",
+                                         ")",    "|",    "?",    "*",    "+",   "{0,2}", "{2}", ".",
+                                         "\\.",  "[ab]", "[Bb]", "[]|]", "(?!", "(?i)",  "\\b"};
     uint64_t seed = 1;
     unsigned matched = 0;
     for (unsigned i = 0; i < 8000; i++) {
@@ -101,9 +102,25 @@ START_TEST(only_whole_keywords_are_found)
 }
 END_TEST
 
+START_TEST(a_keyword_of_any_length_is_found_at_any_position)
+{
+    for (int length = BW_SHORTEST_KEYWORD; length < 20; length++) {
+        bw_autofree char *keyword = bw_copy_n("abcdefghijklmnopqrst", (size_t)length);
+        struct bw_keywords *keywords = bw_keywords_new();
+        bw_keywords_add(keywords, keyword, 0);
+        for (int position = 0; position < 10; position++) {
+            bw_autofree char *line = bw_format("%*s%s", position, "", keyword);
+            ck_assert(bw_keywords_find(keywords, line, strlen(line), &(struct bw_tags){0}));
+        }
+        bw_keywords_free(keywords);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, required_literals_are_read_from_a_pattern, 0, BW_COUNT(readings));
     tcase_add_test(tests, whatever_a_pattern_matches_passes_the_filter);
+    tcase_add_test(tests, a_keyword_of_any_length_is_found_at_any_position);
     tcase_add_test(tests, only_whole_keywords_are_found);
 }
