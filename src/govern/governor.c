@@ -99,8 +99,19 @@ void bw_governor_swap_answered(struct bw_governor *governor, uint64_t bytes, con
     governor->leased_bytes += bytes;
     free(governor->lease_refusal);
     governor->lease_refusal = bytes > 0 ? NULL : bw_copy(reason ?: "it was refused");
-    if (governor->phase == BW_PHASE_GOVERNING)
-        bw_round_schedule(governor, 0); /* not at once: the answer may come from within a round */
+    if (governor->phase != BW_PHASE_GOVERNING)
+        return;
+
+    if (bytes > 0)
+        bw_publish_notice(
+            governor->setup.listener, BW_NOTICE_PROGRESS,
+            "a job needs more memory than there is: added %s of swap until the run ends",
+            bw_size_label(bytes).text);
+    else
+        bw_publish_notice(governor->setup.listener, BW_NOTICE_PROGRESS,
+                          "memory is nearly gone, and no swap can be added: %s",
+                          governor->lease_refusal);
+    bw_round_schedule(governor, 0); /* not at once: the answer may come from within a round */
 }
 
 void bw_governor_stand_down(struct bw_governor *governor)
