@@ -15,7 +15,7 @@ struct bw_supervisor;
  * Takes over this process's signals and standard streams, so there is one at a time. Make it before
  * opening any file, which could otherwise take the place of a closed stream.
  */
-int bw_supervisor_new(struct bw_supervisor **supervisor, struct bw_error *error);
+int bw_supervisor_new(struct bw_supervisor **made, struct bw_error *error);
 
 /* All of it is borrowed. */
 struct bw_assignment {

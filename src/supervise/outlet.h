@@ -17,7 +17,7 @@ struct bw_outlet_listener {
 };
 
 int bw_outlet_new(uv_loop_t *loop, int fd, struct bw_outlet_listener *listener,
-                  struct bw_outlet **outlet);
+                  struct bw_outlet **made);
 
 /* Takes the bytes even when full; the caller then stops fetching more. */
 void bw_outlet_write(struct bw_outlet *outlet, const char *bytes, size_t size);

@@ -6,26 +6,30 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#define OPEN_FLAGS (O_RDWR | O_NOCTTY | O_CLOEXEC)
+
+static int open_slave(int master, const struct termios *modes)
+{
+    char name[64];
+    if (unlockpt(master) < 0 || ptsname_r(master, name, sizeof name) != 0 ||
+        tcsetattr(master, TCSANOW, modes) < 0)
+        return -1;
+    return open(name, OPEN_FLAGS);
+}
+
 int bw_pty_open(int terminal, int ends[2], struct termios *modes)
 {
-    const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-    char name[64];
-    bw_autoclose int master = posix_openpt(flags);
-    if (master < 0 || unlockpt(master) < 0 || ptsname_r(master, name, sizeof name) != 0)
+    if (tcgetattr(terminal, modes) < 0)
         return -errno;
-    bw_autoclose int slave = open(name, flags);
-    if (slave < 0 || tcgetattr(terminal, modes) < 0)
-        return -errno;
+    modes->c_oflag &= ~(tcflag_t)OPOST; /* the user's terminal adds the carriage returns */
 
-    /* The user's terminal adds the carriage returns. */
-    modes->c_oflag &= ~(tcflag_t)OPOST;
-    if (tcsetattr(slave, TCSANOW, modes) < 0)
+    ends[0] = posix_openpt(OPEN_FLAGS);
+    ends[1] = ends[0] < 0 ? -1 : open_slave(ends[0], modes);
+    if (ends[1] < 0) {
+        bw_close(&ends[0]);
         return -errno;
-    bw_pty_copy_size(master, terminal);
-
-    ends[0] = master;
-    ends[1] = slave;
-    master = slave = -1;
+    }
+    bw_pty_copy_size(ends[0], terminal);
     return 0;
 }
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from rig.processes import living, pid_in
-from rig.sandbox import Sandbox, wait_for
+from rig.sandbox import Sandbox
 
 
 def start_script(box: Sandbox, script: str, *before: str) -> "subprocess.Popen[bytes]":
@@ -73,10 +73,10 @@ def test_the_command_decides_what_a_signal_means(box: Sandbox, number: int) -> N
 def test_a_second_term_ends_a_build_that_shrugs_off_the_first(box: Sandbox) -> None:
     build = start_script(box, "trap 'touch heard' TERM; echo $$ >pid; sleep 600; exit 3")
     build.terminate()
-    time.sleep(1.5)  # sooner than a second, it would count as the same request
+    time.sleep(2)  # sooner than a second, it would count as the same request
     assert build.poll() is None
-    wait_for(lambda: build.terminate() or build.poll() is not None, "the build to be ended")
-    assert (build.returncode, box.show()["status"]) == (3, "cancelled")
+    build.terminate()
+    assert (build.wait(60), box.show()["status"]) == (3, "cancelled")
 
 
 def test_nohup_shields_the_supervisor_too(box: Sandbox) -> None:

@@ -29,7 +29,8 @@ def test_joined_streams_keep_their_order(box: Sandbox) -> None:
 
 
 def test_a_line_of_100_mb_passes_whole(box: Sandbox) -> None:
-    result = box.ok("sh", "-c", "buildwarden -- sh -c 'head -c 100M /dev/zero | tr -c x x' | md5sum")
+    box.write("line", "head -c 100M /dev/zero | tr -c x x")
+    result = box.ok("sh", "-c", "buildwarden -- sh line | md5sum")
     assert result.stdout.split()[0] == hashlib.md5(b"x" * (100 << 20)).hexdigest()
     assert box.show()["status"] == "succeeded"
 

@@ -12,15 +12,15 @@ static struct bw_cause *new_cause(enum bw_kind kind, const char *rule, const cha
 
 static const struct {
     enum bw_kind in_log;
+    enum bw_verdict verdict;
     const char *rule;
     uint64_t line;
-    enum bw_verdict verdict;
 } against_a_kill[] = {
-    {BW_KIND_OUT_OF_MEMORY, "kernel", 7, BW_VERDICT_KILLED},
-    {BW_KIND_COMPILER_CRASH, "kernel", 0, BW_VERDICT_KILLED},
-    {BW_KIND_NETWORK, "kernel", 0, BW_VERDICT_KILLED},
-    {BW_KIND_UNKNOWN, "kernel", 0, BW_VERDICT_KILLED},
-    {BW_KIND_SOURCE_ERROR, "log", 7, BW_VERDICT_NONE},
+    {BW_KIND_OUT_OF_MEMORY, BW_VERDICT_KILLED, "kernel", 7},
+    {BW_KIND_COMPILER_CRASH, BW_VERDICT_KILLED, "kernel", 0},
+    {BW_KIND_NETWORK, BW_VERDICT_KILLED, "kernel", 0},
+    {BW_KIND_UNKNOWN, BW_VERDICT_KILLED, "kernel", 0},
+    {BW_KIND_SOURCE_ERROR, BW_VERDICT_NONE, "log", 7},
 };
 
 START_TEST(the_kernel_outranks_all_text_but_a_source_error)
