@@ -9,7 +9,6 @@ const MORE_LANES = 500;
 const AXIS_HEIGHT = 20;
 const TOP_MARGIN = 16;
 const LEAST_DRAG = 8;
-const LEAST_HOLD = 100;
 const TIME_STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200,
                     21600, 43200, 86400].map(seconds => seconds * 1000);
 
@@ -43,22 +42,21 @@ const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 // The data
 
 const greatest = (items, value) => items.reduce((most, item) => Math.max(most, value(item)), 0);
+const overlaps = (a, b) => a.start <= b.end && b.start <= a.end;
 
 function readSample([at, build, headroom, swapped, running, held, paused]) {
   return {at, build, available: build + headroom, swapped, running, held, paused};
 }
 
 function readJob([name, peak, cpu, evictions, kills, ...rows]) {
-  // Every job asks at the gate, and an answer that came at once is no hold.
-  const spans = rows.map(([phase, start, end]) => ({phase, start, end}))
-    .filter((span, i) => i > 0 || span.phase !== "held" || span.end - span.start >= LEAST_HOLD);
+  const spans = rows.map(([phase, start, end]) => ({phase, start, end}));
   const spent = {running: 0, held: 0, paused: 0, lost: 0, failed: 0};
   for (const span of spans) spent[span.phase] += span.end - span.start;
   return {
     name, peak, cpu, evictions, kills, spans, spent,
     losses: spans.filter((span, i) => i > 0 && span.phase === "held").map(span => span.start),
-    start: rows.length ? rows[0][1] : 0,
-    end: greatest(rows, row => row[2]),
+    start: spans[0].start,
+    end: spans[spans.length - 1].end,
     ran: spent.running + spent.failed,
     waited: spent.held + spent.paused,
   };
@@ -70,17 +68,19 @@ function readAttempt(script) {
   const duration = Math.max(1, data.duration, greatest(samples, sample => sample.at),
                             greatest(jobs, job => job.end));
   const losses = jobs.flatMap(job => job.losses);
+  const waits = jobs.flatMap(job => job.spans.filter(span => /held|paused/.test(span.phase)));
   const peak = Math.max(MIB, greatest(samples, sample => sample.build + sample.swapped));
   const shows = {
     build: true,
     swapped: samples.some(sample => sample.swapped > 0),
     // A limit far above the build would flatten it, and tells nothing.
     available: samples.some(sample => sample.available <= 2 * peak),
-    held: samples.some(sample => sample.held + sample.paused > 0),
+    held: waits.length > 0,
     loss: losses.length > 0,
   };
   const limit = shows.available ? greatest(samples, sample => sample.available) : 0;
-  return {samples, jobs, duration, losses, shows, top: Math.max(peak, Math.min(limit, 2 * peak))};
+  const top = Math.max(peak, Math.min(limit, 2 * peak));
+  return {samples, jobs, duration, losses, waits, shows, top};
 }
 
 // The memory chart
@@ -138,12 +138,11 @@ function drawSizeAxis(svg, scale, top) {
   }
 }
 
-// A band along the floor. A sample speaks for the time since the one before it.
-function drawWaits(svg, scale, samples) {
-  const y = scale.floor - 2;
-  const strokes = samples.slice(1).map((sample, i) => sample.held + sample.paused === 0 ? "" :
-    `M${Math.floor(scale.x(samples[i].at))} ${y}H${Math.ceil(scale.x(sample.at))}`);
-  addShape(svg, "path", {class: "band held", d: strokes.join("")});
+// A band along the floor, from the jobs, because a wait can fall between two samples.
+function drawWaits(svg, scale, waits) {
+  const strokes = waits.map(wait =>
+    `M${Math.floor(scale.x(wait.start))} ${scale.floor - 2}H${Math.ceil(scale.x(wait.end))}`);
+  addShape(svg, "path", {class: "band held", d: [...new Set(strokes)].join("")});
 }
 
 function drawLosses(svg, scale, losses) {
@@ -168,7 +167,7 @@ function drawMemory({attempt, range, find}) {
   drawArea(series, points(sample => sample.build, Math.max), floor, "build");
   if (attempt.shows.available)
     drawEdge(series, points(sample => sample.available, Math.min), "available");
-  drawWaits(series, scale, samples);
+  drawWaits(series, scale, attempt.waits.filter(wait => overlaps(wait, range)));
   drawLosses(series, scale, attempt.losses);
   drawSizeAxis(axes, scale, attempt.top);
   drawTimeAxis(axes, scale, range);
@@ -240,7 +239,6 @@ function describeJob(job) {
 }
 
 const cloneTemplate = id => document.getElementById(id).content.cloneNode(true);
-const overlaps = (a, b) => a.start <= b.end && b.start <= a.end;
 
 function makeBar(span, range) {
   const share = at => Math.min(Math.max((at - range.start) / (range.end - range.start), 0), 1) * 100;

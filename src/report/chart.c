@@ -2,6 +2,8 @@
 
 #include <buildwarden/sys/units.h>
 
+#include "phase.h"
+
 enum {
     ROWS = 8,
     STEPS_IN_ROW = 8,
@@ -27,6 +29,11 @@ struct chart {
     bool shows_waiting;
 };
 
+static size_t column_at(const struct chart *chart, uint64_t at_ms)
+{
+    return at_ms * chart->width / chart->duration_ms;
+}
+
 static void absorb(struct column *column, const struct bw_sample *sample)
 {
     column->build_bytes = BW_MAX(column->build_bytes, sample->build_bytes);
@@ -43,13 +50,26 @@ static void fill_columns(struct chart *chart, const struct bw_timeline *timeline
 
     size_t first = 0;
     for (size_t i = 0; i < timeline->sample_count; i++) {
-        size_t end = timeline->samples[i].at_ms * chart->width / chart->duration_ms;
+        size_t end = column_at(chart, timeline->samples[i].at_ms);
         for (size_t x = BW_MIN(first, chart->width - 1); x < chart->width; x++) {
             absorb(&chart->columns[x], &timeline->samples[i].sample);
             if (x + 1 >= end)
                 break;
         }
         first = end;
+    }
+}
+
+/* A wait can fall between two samples. */
+static void mark_waits(struct chart *chart, const struct bw_job_trace *job)
+{
+    for (const struct bw_span *span = job->spans; span < job->spans + job->span_count; span++) {
+        if ((span->state != BW_JOB_HELD && span->state != BW_JOB_PAUSED) ||
+            span->end_ms < span->start_ms + BW_LEAST_WAIT_MS)
+            continue;
+        size_t end = BW_MIN(column_at(chart, span->end_ms - 1) + 1, chart->width);
+        for (size_t x = column_at(chart, span->start_ms); x < end; x++)
+            chart->columns[x].waiting = BW_MAX(chart->columns[x].waiting, 1);
     }
 }
 
@@ -128,6 +148,8 @@ void bw_report_chart(FILE *out, const struct bw_timeline *timeline, unsigned col
         .duration_ms = BW_MAX(timeline->samples[timeline->sample_count - 1].at_ms, 1),
     };
     fill_columns(&chart, timeline);
+    for (size_t i = 0; i < timeline->job_count; i++)
+        mark_waits(&chart, &timeline->jobs[i]);
     choose_scale(&chart);
 
     for (uint64_t row = ROWS; row-- > 0;)

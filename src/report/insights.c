@@ -1,20 +1,20 @@
-#include <buildwarden/report.h>
+#include "insights.h"
 
 #include <inttypes.h>
 
+#include <buildwarden/report.h>
 #include <buildwarden/sys/process.h>
 #include <buildwarden/sys/units.h>
 
+#include "phase.h"
 #include "replay.h"
-
-/* Asking the gate for leave takes a moment even when the answer is yes. */
-#define LEAST_WAIT_MS 100
 
 struct study {
     const struct bw_attempt *attempt;
     const struct bw_timeline *timeline;
     uint64_t available_bytes;
     uint64_t overhead_bytes;
+    unsigned cores;
     unsigned asked_jobs; /* the most that the build tool started at once */
     struct bw_strings lines;
 };
@@ -40,7 +40,7 @@ static struct waits count_waits(const struct bw_timeline *timeline)
     struct waits waits = {0};
     for (size_t i = 0; i < timeline->job_count; i++) {
         const struct bw_job_trace *job = &timeline->jobs[i];
-        if (job->held_ms + job->paused_ms >= LEAST_WAIT_MS || job->evictions > 0) {
+        if (job->held_ms + job->paused_ms >= BW_LEAST_WAIT_MS || job->evictions > 0) {
             waits.jobs++;
             waits.waited_ms += job->held_ms + job->paused_ms;
         }
@@ -93,7 +93,7 @@ static unsigned most_jobs_that_fit(const struct study *study)
 static void compare_with_fixed(struct study *study, unsigned jobs)
 {
     uint64_t took = study->attempt->duration_ms, margin = took / 20;
-    unsigned slots = BW_MIN(jobs, bw_cpu_count());
+    unsigned slots = BW_MIN(jobs, study->cores);
     uint64_t fastest = bw_replay(study->timeline, took, slots, BW_PACE_IDLE_MACHINE).duration_ms;
     uint64_t slowest = bw_replay(study->timeline, took, slots, BW_PACE_AS_RECORDED).duration_ms;
 
@@ -138,16 +138,18 @@ static void tell_of_fixed_counts(struct study *study)
         compare_with_fixed(study, fits);
 }
 
+/* The governor runs no more jobs than there are cores, whatever the build tool asks for. */
 static void tell_of_more_memory(struct study *study)
 {
-    uint64_t lacking = bw_less(need_bytes(study, study->asked_jobs), study->available_bytes);
+    unsigned jobs = BW_MIN(study->asked_jobs, study->cores);
+    uint64_t lacking = bw_less(need_bytes(study, jobs), study->available_bytes);
     if (lacking > 0)
         say(study, "An estimated %s more memory would remove the waits.",
             bw_size_label(lacking).text);
 }
 
-struct bw_strings bw_report_insights(const struct bw_attempt *attempt,
-                                     const struct bw_timeline *timeline)
+struct bw_strings bw_insights_on(unsigned cores, const struct bw_attempt *attempt,
+                                 const struct bw_timeline *timeline)
 {
     if (timeline->job_count == 0 || timeline->sample_count == 0)
         return (struct bw_strings){0};
@@ -157,6 +159,7 @@ struct bw_strings bw_report_insights(const struct bw_attempt *attempt,
         .timeline = timeline,
         .available_bytes = bw_available_bytes(timeline),
         .overhead_bytes = bw_overhead_bytes(timeline),
+        .cores = cores,
         .asked_jobs = BW_MAX(attempt->counters.most_jobs, 1),
     };
     struct waits waits = count_waits(timeline);
@@ -170,4 +173,10 @@ struct bw_strings bw_report_insights(const struct bw_attempt *attempt,
     if (!has_succeeded(attempt))
         say(&study, "The estimates cover only the jobs that this attempt reached.");
     return study.lines;
+}
+
+struct bw_strings bw_report_insights(const struct bw_attempt *attempt,
+                                     const struct bw_timeline *timeline)
+{
+    return bw_insights_on(bw_cpu_count(), attempt, timeline);
 }

@@ -98,26 +98,24 @@ static void write_contents(FILE *out, const struct bw_run *run)
     fputs("</nav>\n", out);
 }
 
-static void write_log_line(FILE *out, const char *tag, uint64_t number, const char *text)
+static void write_context(FILE *out, const struct bw_strings *lines)
 {
-    fprintf(out, "<%s data-line=\"%" PRIu64 "\">", tag, number);
-    bw_html_text(out, text);
-    fprintf(out, "</%s>", tag);
+    for (size_t i = 0; i < lines->count; i++)
+        bw_html_element(out, "span", "context", lines->items[i]);
 }
 
+/* Only the cause's own line has a number, because blank lines around it were left out. */
 static void write_excerpt(FILE *out, const struct bw_cause *cause)
 {
-    if (!cause->text || cause->line == 0) {
-        bw_html_element(out, "pre", "evidence", cause->text);
-        return;
-    }
-    uint64_t number = bw_less(cause->line, cause->before.count);
     fputs("<pre class=\"log\">", out);
-    for (size_t i = 0; i < cause->before.count; i++)
-        write_log_line(out, "span", number++, cause->before.items[i]);
-    write_log_line(out, "mark", number++, cause->text);
-    for (size_t i = 0; i < cause->after.count; i++)
-        write_log_line(out, "span", number++, cause->after.items[i]);
+    write_context(out, &cause->before);
+    if (cause->line > 0)
+        fprintf(out, "<mark data-line=\"%" PRIu64 "\">", cause->line);
+    else
+        fputs("<mark>", out);
+    bw_html_text(out, cause->text);
+    fputs("</mark>", out);
+    write_context(out, &cause->after);
     fputs("</pre>", out);
 }
 
@@ -126,14 +124,16 @@ static void write_cause(FILE *out, const struct bw_cause *cause, const struct bw
     fputs("<div class=\"cause\">", out);
     bw_html_element(out, "p", "kind", bw_kind_name(cause->kind));
     bw_html_element(out, "h3", "summary", cause->summary);
-    write_excerpt(out, cause);
+    if (cause->text)
+        write_excerpt(out, cause);
     fputs("<dl class=\"entries\">", out);
     write_entry(out, "Target", "code", cause->target);
     write_changes(out, "Remedy", &plan->changes);
     write_entry(out, "Cost", "", plan->cost);
     write_entry(out, "To keep it", "", plan->permanent);
     write_entry(out, "No retry", "", plan->refusal);
-    write_entry(out, "Advice", "", cause->advice);
+    if (!plan->retry)
+        write_entry(out, "Advice", "", cause->advice);
     fputs("</dl></div>\n", out);
 }
 

@@ -3,6 +3,9 @@
 
 #include <buildwarden/model/timeline.h>
 
+/* A wait shorter than this is not worth telling of. */
+#define BW_LEAST_WAIT_MS 100
+
 enum bw_phase {
     BW_PHASE_HELD,
     BW_PHASE_RUNNING,

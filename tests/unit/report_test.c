@@ -8,6 +8,7 @@
 #include <buildwarden/sys/text.h>
 
 #include "report/html.h"
+#include "report/insights.h"
 #include "report/phase.h"
 #include "report/replay.h"
 
@@ -73,6 +74,7 @@ START_TEST(the_chart_shows_memory_the_limit_and_the_waits)
     add_sample(20, 450, 800)->held = 2;
     add_sample(30, 800, 800)->paused = 12;
     add_sample(40, 0, 600);
+    add_job(1, 32, 36, 37);
     bw_autofree char *chart = CAPTURE(bw_report_chart(out, &timeline, 30));
     ck_assert_str_eq(chart, " 800 MiB ┤╌╌╌╌╌╌╌╌╌╌█████     \n"
                             "         │          █████     \n"
@@ -83,7 +85,7 @@ START_TEST(the_chart_shows_memory_the_limit_and_the_waits)
                             "         │     ██████████     \n"
                             "         │███████████████     \n"
                             "       0 └────────────────────\n"
-                            " waiting       22222+++++     \n"
+                            " waiting       22222+++++ 11  \n"
                             "          0               40 s\n"
                             "          █ build  ╌ available\n");
 }
@@ -164,7 +166,7 @@ static void expect_insights(uint64_t duration_s, unsigned most_jobs, struct bw_c
         .cause = cause,
         .counters = {.most_jobs = most_jobs, .peak_memory_bytes = 700 * BW_MIB},
     };
-    bw_autostrings struct bw_strings lines = bw_report_insights(&attempt, &timeline);
+    bw_autostrings struct bw_strings lines = bw_insights_on(4, &attempt, &timeline);
     bw_autofree char *text =
         CAPTURE(for (size_t i = 0; i < lines.count; i++) fprintf(out, "%s\n", lines.items[i]));
     ck_assert_str_eq(text, expected);
@@ -257,6 +259,20 @@ START_TEST(a_busy_machine_is_not_blamed_on_the_governor)
 }
 END_TEST
 
+START_TEST(more_jobs_than_cores_need_no_more_memory)
+{
+    for (uint64_t i = 0; i < 8; i++)
+        add_job(100, 0, i / 3 * 10, i / 3 * 10 + 10);
+    add_sample(10, 300, 350);
+    expect_insights(30, 8, NULL,
+                    "5 of 8 jobs waited for memory, for 1 min 10 s in all.\n"
+                    "A plain -j8 would need up to 800 MiB. With 350 MiB available, -j3 is the "
+                    "highest safe count.\n"
+                    "At -j3 it would take about as long as this did.\n"
+                    "An estimated 50 MiB more memory would remove the waits.\n");
+}
+END_TEST
+
 START_TEST(a_build_with_room_gets_one_line)
 {
     expect_insights(40, 0, NULL, "");
@@ -344,6 +360,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, no_saving_is_claimed_from_part_of_the_jobs);
     tcase_add_test(tests, a_cost_is_owned_up_to);
     tcase_add_test(tests, a_busy_machine_is_not_blamed_on_the_governor);
+    tcase_add_test(tests, more_jobs_than_cores_need_no_more_memory);
     tcase_add_test(tests, a_build_with_room_gets_one_line);
     tcase_add_test(tests, only_a_try_that_was_run_again_is_lost);
     tcase_add_test(tests, text_cannot_become_markup);
