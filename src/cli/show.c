@@ -134,11 +134,9 @@ static int slower_first(const void *a, const void *b)
     return (first->run_ms < second->run_ms) - (first->run_ms > second->run_ms);
 }
 
-/* Reorders the timeline's jobs. */
-static void print_top_jobs(const struct bw_cause_style *style, const char *heading,
-                           struct bw_timeline *timeline, int (*order)(const void *, const void *))
+static void print_first_jobs(const struct bw_cause_style *style, const char *heading,
+                             const struct bw_timeline *timeline)
 {
-    qsort(timeline->jobs, timeline->job_count, sizeof *timeline->jobs, order);
     printf("\n%s\n", heading);
     for (size_t i = 0; i < BW_MIN(timeline->job_count, JOBS_LISTED); i++) {
         const struct bw_job_trace *job = &timeline->jobs[i];
@@ -148,6 +146,33 @@ static void print_top_jobs(const struct bw_cause_style *style, const char *headi
             bw_fit(job->name, bw_columns_left(style, (size_t)used), BW_CUT_START);
         puts(name);
     }
+}
+
+static bool are_slowest_first(const struct bw_timeline *timeline)
+{
+    uint64_t least_ms = UINT64_MAX;
+    for (size_t i = 0; i < timeline->job_count; i++) {
+        if (i < JOBS_LISTED)
+            least_ms = BW_MIN(least_ms, timeline->jobs[i].run_ms);
+        else if (timeline->jobs[i].run_ms > least_ms)
+            return false;
+    }
+    return true;
+}
+
+/* Reorders the timeline's jobs. The heaviest are often the slowest too, and are listed once. */
+static void print_top_jobs(const struct bw_cause_style *style, struct bw_timeline *timeline)
+{
+    qsort(timeline->jobs, timeline->job_count, sizeof *timeline->jobs, heavier_first);
+    bool is_one_list = are_slowest_first(timeline);
+    bw_autofree char *heading =
+        bw_format("Heaviest%s of %s", is_one_list ? " and slowest" : "",
+                  bw_count_label(timeline->job_count + timeline->omitted_jobs, "job").text);
+    print_first_jobs(style, heading, timeline);
+    if (is_one_list)
+        return;
+    qsort(timeline->jobs, timeline->job_count, sizeof *timeline->jobs, slower_first);
+    print_first_jobs(style, "Slowest", timeline);
 }
 
 static void print_timeline(const struct bw_cause_style *style, const struct bw_attempt *attempt,
@@ -163,14 +188,8 @@ static void print_timeline(const struct bw_cause_style *style, const struct bw_a
     for (size_t i = 0; i < insights.count; i++)
         bw_print_sentence(style, insights.items[i]);
 
-    if (timeline->job_count == 0)
-        return;
-    bw_autofree char *heading = bw_format(
-        "Heaviest of %s in attempt %u",
-        bw_count_label(timeline->job_count + timeline->omitted_jobs, "job").text, attempt->number);
-    print_top_jobs(style, heading, timeline, heavier_first);
-    if (timeline->job_count > JOBS_LISTED)
-        print_top_jobs(style, "Slowest", timeline, slower_first);
+    if (timeline->job_count > 0)
+        print_top_jobs(style, timeline);
 }
 
 /* After a retry the last attempt may have had little left to do, so the longest says most. */

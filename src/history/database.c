@@ -81,7 +81,8 @@ struct bw_rows bw_db_select(struct bw_history *history, const char *sql,
                             const struct bw_value *values)
 {
     struct bw_rows rows = {history, history->failure ? NULL : prepare(history, sql), 0};
-    for (int i = 0; rows.statement && values && values[i].type; i++)
+    int wanted = values ? sqlite3_bind_parameter_count(rows.statement) : 0;
+    for (int i = 0; i < wanted && values[i].type; i++)
         bw_db_check(history, bind_value(rows.statement, i + 1, &values[i]));
     return rows;
 }

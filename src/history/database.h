@@ -60,7 +60,8 @@ struct bw_rows {
 
 #define bw_autorows BW_CLEANUP(bw_rows_close)
 
-/* `sql` is a literal: its address finds the prepared statement again. `values` may be null. */
+/* `sql` is a literal: its address finds the prepared statement again. `values` may be null,
+ * or have more than it uses. */
 struct bw_rows bw_db_select(struct bw_history *history, const char *sql,
                             const struct bw_value *values);
 bool bw_rows_next(struct bw_rows *rows);

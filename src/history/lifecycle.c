@@ -57,6 +57,7 @@ static int64_t add_queued(struct bw_history *history, const struct bw_command *c
               BW_VALUES(BW_INT(bw_epoch_ms()), BW_TEXT(command->cwd), BW_TEXT(line),
                         BW_BLOB(packed, size), BW_INT(bw_build_hash(secrets, command->cwd))));
     int64_t id = sqlite3_last_insert_rowid(history->db);
+    bw_store_search_row(history, id);
     for (size_t i = 0; i < command->env.count; i++)
         add_variable(history, secrets, id, command->env.items[i]);
     return id;

@@ -26,6 +26,16 @@ static char *changes_text(const struct bw_secrets *secrets, const struct bw_chan
     return cJSON_PrintUnformatted(json);
 }
 
+void bw_store_search_row(struct bw_history *history, int64_t id)
+{
+    bw_db_run(history,
+              "REPLACE INTO _search SELECT id, ',' || group_concat(kind) || ',',"
+              " lower(command || char(10) || cwd || group_concat("
+              "  ifnull(char(10) || summary, '') || ifnull(char(10) || line, ''), ''))"
+              " FROM _runs LEFT JOIN _attempts ON run_id = id WHERE id = ? GROUP BY id",
+              BW_VALUES(BW_INT(id)));
+}
+
 static void store_cause(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
                         const struct bw_attempt *attempt)
 {
@@ -40,11 +50,7 @@ static void store_cause(struct bw_history *history, const struct bw_secrets *sec
               " WHERE run_id = ? AND number = ?",
               BW_VALUES(BW_TEXT(kind), BW_TEXT(attempt->cause->rule), BW_TEXT(summary),
                         BW_TEXT(line), BW_TEXT(whole), BW_INT(id), BW_INT(attempt->number)));
-    bw_db_run(history,
-              "UPDATE _runs SET (kinds, causes) = (SELECT ',' || group_concat(kind) || ',',"
-              " group_concat(ifnull(summary, '') || char(10) || ifnull(line, ''), char(10))"
-              " FROM _attempts WHERE run_id = ?1 AND kind NOT NULL) WHERE id = ?1",
-              BW_VALUES(BW_INT(id)));
+    bw_store_search_row(history, id);
 }
 
 static void store_plan(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,

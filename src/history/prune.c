@@ -74,7 +74,8 @@ static void drop_run(struct bw_history *history, int64_t id)
     static const char *const deletions[] = {
         "DELETE FROM _variables WHERE run_id = ?", "DELETE FROM _warnings WHERE run_id = ?",
         "DELETE FROM _attempts WHERE run_id = ?",  "DELETE FROM _live WHERE run_id = ?",
-        "DELETE FROM _outputs WHERE run_id = ?",   "DELETE FROM _runs WHERE id = ?",
+        "DELETE FROM _outputs WHERE run_id = ?",   "DELETE FROM _search WHERE run_id = ?",
+        "DELETE FROM _runs WHERE id = ?",
     };
     drop_details(history, id);
     for (size_t i = 0; i < BW_COUNT(deletions); i++)

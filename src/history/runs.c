@@ -6,9 +6,12 @@
 
 #include <buildwarden/model/json.h>
 
-#define SELECT_RUN                                                                                 \
-    "SELECT id, status, stop_reason, exit_code, signal, started_at_ms, duration_ms, cwd, argv,"    \
-    " attempt_count, changes FROM _runs"
+#define RUN_COLUMNS                                                                                \
+    "id, status, stop_reason, exit_code, signal, started_at_ms, duration_ms, cwd, argv,"           \
+    " attempt_count, changes"
+#define SELECT_RUN "SELECT " RUN_COLUMNS " FROM _runs"
+#define RUN_PASSES                                                                                 \
+    "(NOT ?1 OR status = 'failed') AND started_at_ms >= ?2 AND (?3 IS NULL OR cwd = ?3)"
 
 static struct bw_exit read_exit(struct bw_rows *rows)
 {
@@ -156,18 +159,13 @@ int bw_history_previous_run(struct bw_history *history, const struct bw_command 
                     BW_VALUES(BW_INT(build)), run, NULL);
 }
 
-/* A LIKE pattern for any text that holds `text`. */
-static char *containing(const char *text)
+/* contains(TEXT, PART) in SQL. It is several times faster than instr() or LIKE. */
+static void contains(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-    char *pattern = bw_alloc(strlen(text) + 2, 2), *end = pattern;
-    *end++ = '%';
-    for (; *text; text++) {
-        if (strchr("%_\\", *text))
-            *end++ = '\\';
-        *end++ = *text;
-    }
-    *end = '%';
-    return pattern;
+    (void)count;
+    const char *text = (const char *)sqlite3_value_text(arguments[0]);
+    const char *part = (const char *)sqlite3_value_text(arguments[1]);
+    sqlite3_result_int(context, text && part && strstr(text, part));
 }
 
 static int visit_runs(struct bw_history *history, const char *sql, const struct bw_value *values,
@@ -187,19 +185,20 @@ static int visit_runs(struct bw_history *history, const char *sql, const struct 
 int bw_history_list(struct bw_history *history, const struct bw_run_filter *filter,
                     struct bw_run_visitor *visitor, struct bw_error *error)
 {
+    static const char plain[] = SELECT_RUN " WHERE " RUN_PASSES " ORDER BY id DESC LIMIT ?4";
+    static const char searched[] =
+        "SELECT " RUN_COLUMNS " FROM _search CROSS JOIN _runs ON id = run_id WHERE " RUN_PASSES
+        " AND (?5 IS NULL OR contains(kinds, ?5)) AND (?6 IS NULL OR contains(words, lower(?6)))"
+        " ORDER BY run_id DESC LIMIT ?4";
+
     bw_autofree char *kind =
         filter->has_kind ? bw_format(",%s,", bw_kind_name(filter->kind)) : NULL;
-    bw_autofree char *pattern = filter->text ? containing(filter->text) : NULL;
-    return visit_runs(history,
-                      SELECT_RUN " WHERE (NOT ?1 OR status = 'failed') AND started_at_ms >= ?2"
-                                 " AND (?3 IS NULL OR instr(kinds, ?3))"
-                                 " AND (?4 IS NULL OR cwd = ?4)"
-                                 " AND (?5 IS NULL OR command LIKE ?5 ESCAPE '\\'"
-                                 "      OR cwd LIKE ?5 ESCAPE '\\' OR causes LIKE ?5 ESCAPE '\\')"
-                                 " ORDER BY id DESC LIMIT ?6",
+    bw_db_check(history, sqlite3_create_function(history->db, "contains", 2, SQLITE_UTF8, NULL,
+                                                 contains, NULL, NULL));
+    return visit_runs(history, kind || filter->text ? searched : plain,
                       BW_VALUES(BW_INT(filter->only_failed), BW_INT(filter->since_ms),
-                                BW_TEXT(kind), BW_TEXT(filter->cwd), BW_TEXT(pattern),
-                                BW_INT(filter->most)),
+                                BW_TEXT(filter->cwd), BW_INT(filter->most), BW_TEXT(kind),
+                                BW_TEXT(filter->text)),
                       filter->with_attempts, visitor, error);
 }
 

@@ -13,12 +13,10 @@ static const char version_1[] =
     "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
     "  status TEXT NOT NULL,"
     "  started_at_ms INTEGER NOT NULL,"
-    "  kinds TEXT NOT NULL DEFAULT ','," /* of all its causes: ",network,toolchain," */
     "  cwd TEXT NOT NULL,"
-    "  command TEXT NOT NULL,"           /* as a shell line */
-    "  causes TEXT NOT NULL DEFAULT ''," /* what --grep searches of them */
-    "  argv BLOB NOT NULL,"              /* each word ends with a NUL */
-    "  build INTEGER NOT NULL,"          /* a hash of cwd and argv */
+    "  command TEXT NOT NULL,"  /* as a shell line */
+    "  argv BLOB NOT NULL,"     /* each word ends with a NUL */
+    "  build INTEGER NOT NULL," /* a hash of cwd and argv */
     "  stop_reason TEXT, exit_code INTEGER, signal INTEGER,"
     "  duration_ms INTEGER NOT NULL DEFAULT 0,"
     "  attempt_count INTEGER NOT NULL DEFAULT 0,"
@@ -28,6 +26,12 @@ static const char version_1[] =
     "CREATE INDEX _runs_by_build ON _runs (build);"
     "CREATE INDEX _runs_active ON _runs (id) WHERE status IN ('queued', 'running');"
     "CREATE INDEX _runs_with_details ON _runs (id) WHERE detail_bytes > 0;"
+
+    /* What --kind and --grep scan, kept apart so that there is less to read. */
+    "CREATE TABLE _search ("
+    "  run_id INTEGER PRIMARY KEY,"
+    "  kinds TEXT,"  /* of all its causes: ",network,toolchain," */
+    "  words TEXT);" /* the command, the folder and the causes, in lower case */
 
     /* The sum of detail_bytes, so that checking the cap costs the same in any history. */
     "CREATE TABLE _totals (detail_bytes INTEGER NOT NULL);"

@@ -53,7 +53,7 @@ def record_samples(program: Path, project: Path) -> None:
 
 def multiply(path: Path) -> None:
     keys = {"_runs": "id", "_attempts": "run_id", "_jobs": "run_id", "_samples": "run_id",
-            "_variables": "run_id"}
+            "_variables": "run_id", "_search": "run_id"}
     with contextlib.closing(sqlite3.connect(path)) as db, db:
         while (count := db.execute("SELECT count(*) FROM runs").fetchone()[0]) < ATTEMPTS:
             for table, key in keys.items():
