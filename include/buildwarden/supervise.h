@@ -28,6 +28,8 @@ struct bw_assignment {
     /* May be null. Where it is true, a signal means a shutdown: it interrupts and does not cancel.
      */
     bool (*will_resume)(int64_t run_id);
+    /* 0, or a descriptor, such as a lock, to keep open until the build is gone, even if we die. */
+    int guarded_fd;
 };
 
 /* Adds attempts to `run`, after those and with the changes that it has already, until it ends. */

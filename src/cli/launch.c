@@ -137,6 +137,7 @@ static void supervise(struct session *session)
         .lessons = &session->lessons,
         .listener = &session->listener,
         .will_resume = launch->will_resume,
+        .guarded_fd = launch->guarded_fd,
     };
     bw_supervisor_run(session->supervisor, &assignment, run);
 }

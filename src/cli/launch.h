@@ -25,7 +25,10 @@ struct bw_launch {
     const struct bw_options *options;
     const struct bw_changes *earned; /* fixes to start with, or null */
     int64_t run_id; /* a queued or interrupted run to take up where it left off, or 0 */
-    bool (*will_resume)(int64_t run_id); /* as in struct bw_assignment */
+
+    /* As in struct bw_assignment */
+    bool (*will_resume)(int64_t run_id);
+    int guarded_fd;
 };
 
 /* Supervises the command, and returns how it ended. */

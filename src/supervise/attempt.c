@@ -39,11 +39,11 @@ static void on_relayed(struct bw_listener *output_listener, const struct bw_even
 static int start_build(struct attempt *attempt, const struct bw_command *command)
 {
     struct bw_supervisor *supervisor = attempt->supervisor;
-    struct bw_child_streams streams;
-    int result = bw_relay_connect(&supervisor->relay, &attempt->output_listener, &streams);
+    struct bw_ward ward = {.command = command, .guarded_fd = supervisor->assignment->guarded_fd};
+    int result = bw_relay_connect(&supervisor->relay, &attempt->output_listener, &ward.streams);
     if (result == 0)
-        result = bw_child_start(&supervisor->child, &supervisor->loop, command, streams);
-    bw_child_streams_release(&streams);
+        result = bw_child_start(&supervisor->child, &supervisor->loop, &ward);
+    bw_child_streams_release(&ward.streams);
     return result;
 }
 

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <buildwarden/sys/detach.h>
 #include <buildwarden/sys/file.h>
 
-#include "detach.h"
 #include "signals.h"
 
 #define CHUNK_BYTES (64 * BW_KIB)

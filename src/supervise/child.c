@@ -39,8 +39,7 @@ static void close_pipe(int (*ends)[2])
     bw_close(&(*ends)[1]);
 }
 
-int bw_child_start(struct bw_child *child, uv_loop_t *loop, const struct bw_command *command,
-                   struct bw_child_streams streams)
+int bw_child_start(struct bw_child *child, uv_loop_t *loop, const struct bw_ward *ward)
 {
     BW_CLEANUP(close_pipe) int orders[2] = {-1, -1};
     BW_CLEANUP(close_pipe) int reports[2] = {-1, -1};
@@ -50,7 +49,7 @@ int bw_child_start(struct bw_child *child, uv_loop_t *loop, const struct bw_comm
     if (guardian < 0)
         return -errno;
     if (guardian == 0)
-        bw_guard(command, streams, orders[0], reports[1]);
+        bw_guard(ward, orders[0], reports[1]);
 
     *child = (struct bw_child){
         .state = BW_CHILD_RUNNING,

@@ -19,8 +19,7 @@ struct bw_child {
     struct bw_exit exit;
 };
 
-int bw_child_start(struct bw_child *child, uv_loop_t *loop, const struct bw_command *command,
-                   struct bw_child_streams streams);
+int bw_child_start(struct bw_child *child, uv_loop_t *loop, const struct bw_ward *ward);
 
 /* Does nothing unless the child is running. */
 void bw_child_order(struct bw_child *child, struct bw_order order);

@@ -10,12 +10,11 @@
 #include <unistd.h>
 
 #include <buildwarden/supervise.h>
+#include <buildwarden/sys/detach.h>
 #include <buildwarden/sys/file.h>
 #include <buildwarden/sys/process.h>
 #include <buildwarden/sys/text.h>
 #include <buildwarden/sys/units.h>
-
-#include "detach.h"
 
 #define GUARDIAN_NAME "bw-guardian"
 
@@ -58,16 +57,15 @@ static _Noreturn void give_up(const struct guardian *self, struct bw_start_failu
     _exit(bw_start_failure_status(failure));
 }
 
-static _Noreturn void become_build(const struct guardian *self, const struct bw_command *command,
-                                   struct bw_child_streams streams)
+static _Noreturn void become_build(const struct guardian *self, const struct bw_ward *ward)
 {
     prctl(PR_SET_PDEATHSIG, SIGTERM); /* should the guardian be killed too */
-    if (streams.out >= 0)
-        dup2(streams.out, STDOUT_FILENO);
-    if (streams.err >= 0)
-        dup2(streams.err, STDERR_FILENO);
+    if (ward->streams.out >= 0)
+        dup2(ward->streams.out, STDOUT_FILENO);
+    if (ward->streams.err >= 0)
+        dup2(ward->streams.err, STDERR_FILENO);
     bw_signals_restore();
-    give_up(self, bw_start(command));
+    give_up(self, bw_start(ward->command));
 }
 
 static void note_exit(struct guardian *self, int status)
@@ -194,8 +192,7 @@ static void watch(struct guardian *self)
     end_build(self);
 }
 
-_Noreturn void bw_guard(const struct bw_command *command, struct bw_child_streams streams,
-                        int orders, int reports)
+_Noreturn void bw_guard(const struct bw_ward *ward, int orders, int reports)
 {
     sigset_t deaths;
     sigemptyset(&deaths);
@@ -213,9 +210,9 @@ _Noreturn void bw_guard(const struct bw_command *command, struct bw_child_stream
     if (self.build < 0)
         give_up(&self, (struct bw_start_failure){BW_START_PREPARE, errno});
     if (self.build == 0)
-        become_build(&self, command, streams);
+        become_build(&self, ward);
 
-    const int kept[] = {orders, reports, self.deaths};
+    const int kept[] = {orders, reports, self.deaths, ward->guarded_fd ? ward->guarded_fd : -1};
     bw_detach(kept, BW_COUNT(kept));
     watch(&self);
     _exit(0);

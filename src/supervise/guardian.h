@@ -16,6 +16,12 @@ struct bw_child_streams {
     int out, err;
 };
 
+struct bw_ward {
+    const struct bw_command *command;
+    struct bw_child_streams streams;
+    int guarded_fd; /* as in struct bw_assignment */
+};
+
 enum bw_order_type {
     BW_ORDER_FORWARD,
     BW_ORDER_END_BUILD,
@@ -38,8 +44,7 @@ struct bw_report {
 };
 
 /* Call it in the child of bw_fork_deaf(). */
-_Noreturn void bw_guard(const struct bw_command *command, struct bw_child_streams streams,
-                        int orders, int reports);
+_Noreturn void bw_guard(const struct bw_ward *ward, int orders, int reports);
 
 struct bw_exit bw_exit_from_wait_status(int status);
 bool bw_exit_is_success(struct bw_exit exit);

@@ -1,4 +1,4 @@
-#include "detach.h"
+#include <buildwarden/sys/detach.h>
 
 #include <dirent.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-/* For a forked helper that must outlive the supervisor, and hold nothing of its. */
+/* For a forked helper that must outlive its parent, and hold nothing of its. */
 #pragma once
 
 #include <stddef.h>
