@@ -57,7 +57,11 @@ if gate_sources.length() > 0
                 install: true, install_dir: private_dir)
 endif
 
-install_subdir('data', install_dir: data_dir, strip_directory: true)
+install_subdir('data', install_dir: data_dir, strip_directory: true,
+               exclude_directories: 'completions')
+install_data('data/completions/buildwarden.bash', rename: 'buildwarden',
+             install_dir: get_option('datadir') / 'bash-completion/completions')
+install_data('data/completions/_buildwarden', install_dir: get_option('datadir') / 'zsh/site-functions')
 subdir('systemd')
 subdir('tests/unit')
 subdir('tests/bench')

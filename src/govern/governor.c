@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
-#include <buildwarden/sys/file.h>
 #include <buildwarden/sys/paths.h>
 #include <buildwarden/sys/units.h>
 
@@ -70,6 +70,7 @@ void bw_governor_begin(struct bw_governor *governor, pid_t guardian)
     governor->watch = (struct bw_watch){
         .table.listener = governor->setup.listener,
         .claim.starving_since_ms = BW_NEVER,
+        .began_epoch_s = time(NULL),
         .sampled_ms = now_ms,
         .progress_ms = now_ms,
     };
@@ -160,8 +161,7 @@ struct bw_findings bw_governor_end(struct bw_governor *governor)
 void bw_governor_discard_suspects(struct bw_governor *governor)
 {
     for (size_t i = 0; i < governor->suspects.count; i++)
-        if (bw_file_stamp(governor->suspects.items[i]) != 0)
-            unlink(governor->suspects.items[i]);
+        unlink(governor->suspects.items[i]);
     bw_strings_clear(&governor->suspects);
 }
 

@@ -26,6 +26,7 @@ struct bw_watch {
     struct bw_claim claim;
     struct bw_findings findings;
 
+    time_t began_epoch_s;
     uint64_t sampled_ms, due_ms;
     uint64_t progress_ms;  /* when a job last started, ended or used the CPU */
     uint64_t published_ms; /* when the last sample event went out */

@@ -201,7 +201,7 @@ static void give_way(struct round *round)
         cheapest_follower(round, true) ?: cheapest_follower(round, false) ?: round->started[0];
     if (victim->rerunnable)
         victim->move = BW_MOVE_EVICT;
-    else if (round->snapshot->standing == BW_STANDING_YIELDING && victim->bytes >= SLIGHT_BYTES)
+    else if (round->snapshot->standing == BW_STANDING_YIELDING)
         victim->move = BW_MOVE_SACRIFICE;
     else
         let_wait(victim);

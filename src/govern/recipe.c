@@ -203,7 +203,8 @@ struct bw_recipe bw_recipe_parse(enum bw_family family, const struct bw_strings 
     };
     if (family != BW_FAMILY_NEVER_RERUN && !is_an_input_too(&reading, &words, output)) {
         recipe.rerunnable = arguments.complete && !reading.in_doubt;
-        list_outputs(&recipe, &reading, output);
+        if (reading.output || (arguments.complete && !bw_strings_contain(&words, "-fsyntax-only")))
+            list_outputs(&recipe, &reading, output);
     }
     return recipe;
 }

@@ -81,8 +81,10 @@ void bw_table_retire(struct bw_table *table, struct bw_entry *job, enum bw_job_s
     bw_table_set_state(table, job, end);
 
     BW_FOR_MEMBERS (member, &table->census) {
-        if (member->job == job)
+        if (member->job == job) {
             member->job = NULL;
+            member->examined = true; /* mold leaves a child to tidy up, which is no new job */
+        }
     }
     if (job->keeper)
         bw_census_dismiss(&table->census, job->root.pid);

@@ -25,7 +25,6 @@ struct bw_entry {
     struct bw_track track;
     enum bw_fate fate;
     uint64_t state_since_ms, try_since_ms;
-    uint64_t output_stamp;   /* without the gate: bw_file_stamp() when the job was found */
     unsigned sleepy_samples; /* in a row, with none of its processes runnable */
     bool announced;          /* a job that only waits for a core is not news */
     bool warned;             /* of being larger than --memory */

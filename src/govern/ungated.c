@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <buildwarden/sys/file.h>
 #include <buildwarden/sys/text.h>
 
 /* What `as` makes of no input is a valid object of under 1 KiB. */
@@ -23,35 +22,51 @@ static bool kernel_just_killed(const struct bw_watch *watch)
     return watch->kernel_kill_ms > 0 && watch->sampled_ms - watch->kernel_kill_ms <= KILL_ECHO_MS;
 }
 
-static bool looks_empty(const char *path)
-{
-    struct stat status;
-    return path && stat(path, &status) == 0 && status.st_size < EMPTY_OBJECT_BYTES;
-}
-
 /* JetPack 4 counts no kills, so there a job that ends with no memory left may have been killed. */
-static bool may_have_been_killed(const struct bw_governor *governor, const struct bw_entry *job)
+static bool may_have_been_killed(const struct bw_governor *governor)
 {
     const struct bw_watch *watch = &governor->watch;
     bool was_full = bw_table_bytes(&watch->table) + 4 * watch->snapshot.margin_bytes >
                     watch->snapshot.ceiling_bytes;
-    return job->fate == BW_FATE_CONDEMNED || governor->phase != BW_PHASE_GOVERNING ||
-           kernel_just_killed(watch) || (!governor->memory.has_oom_kills && was_full);
+    return governor->phase != BW_PHASE_GOVERNING || kernel_just_killed(watch) ||
+           (!governor->memory.has_oom_kills && was_full);
+}
+
+/* A kill that no keeper reports hit a job outside the gate, or the build tool itself. */
+static bool claim_kill(struct bw_governor *governor, const struct bw_entry *victim)
+{
+    struct bw_watch *watch = &governor->watch;
+    if (watch->unclaimed_kills == 0 || !kernel_just_killed(watch))
+        return false;
+    watch->unclaimed_kills--;
+    watch->table.counters.oom_kills++;
+    bw_verdict_pass(governor, BW_VERDICT_KILLED, victim);
+    return true;
+}
+
+/* Only a file that this attempt wrote is ever taken away. */
+static bool was_written(const struct bw_watch *watch, const char *path, uint64_t *bytes)
+{
+    struct stat status;
+    if (!path || lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return false;
+    *bytes = (uint64_t)status.st_size;
+    return status.st_ctime >= watch->began_epoch_s;
 }
 
 static void end_job(struct bw_governor *governor, struct bw_entry *job)
 {
     const char *output = job->record.output;
-    uint64_t stamp = output ? bw_file_stamp(output) : 0;
-    bool suspect = may_have_been_killed(governor, job) || looks_empty(output);
-    if (job->fate == BW_FATE_CONDEMNED && stamp != 0 &&
-        (stamp != job->output_stamp || looks_empty(output)))
+    uint64_t bytes = 0;
+    bool written = was_written(&governor->watch, output, &bytes);
+    bool condemned = job->fate == BW_FATE_CONDEMNED;
+    bool suspect = may_have_been_killed(governor) || bytes < EMPTY_OBJECT_BYTES;
+    if (written && condemned)
         unlink(output);
-    else if (suspect && stamp != 0 && governor->suspects.count < MOST_SUSPECTS)
+    else if (written && suspect && governor->suspects.count < MOST_SUSPECTS)
         bw_strings_add(&governor->suspects, output);
 
-    if (job->fate == BW_FATE_CONDEMNED || (output && stamp == 0) ||
-        (suspect && looks_empty(output) && kernel_just_killed(&governor->watch)))
+    if (condemned || claim_kill(governor, job) || (output && !written))
         bw_table_retire(&governor->watch.table, job, BW_JOB_FAILED, NULL);
     else
         bw_job_succeed(governor, job);
@@ -94,7 +109,6 @@ static void consider(struct bw_governor *governor, struct bw_member *member)
         return;
     recipe.rerunnable = false;
     struct bw_entry *job = bw_job_arrive(governor, driver->process.id, recipe);
-    job->output_stamp = job->record.output ? bw_file_stamp(job->record.output) : 0;
     driver->job = job;
     bw_table_set_state(&governor->watch.table, job, BW_JOB_RUNNING);
 }
@@ -112,17 +126,6 @@ static void follow_bazel(struct bw_watch *watch)
         bw_census_adopt_tree(&watch->table.census, server);
 }
 
-/* A kill that no keeper reports hit a job outside the gate, or the build tool itself. */
-static void claim_kills(struct bw_governor *governor, const struct bw_entry *victim)
-{
-    struct bw_watch *watch = &governor->watch;
-    if (watch->unclaimed_kills == 0 || !kernel_just_killed(watch))
-        return;
-    watch->unclaimed_kills--;
-    watch->table.counters.oom_kills++;
-    bw_verdict_pass(governor, BW_VERDICT_KILLED, victim);
-}
-
 void bw_ungated_update(struct bw_governor *governor)
 {
     struct bw_watch *watch = &governor->watch;
@@ -132,13 +135,11 @@ void bw_ungated_update(struct bw_governor *governor)
 
     for (size_t i = table->count; i-- > 0;) {
         struct bw_entry *job = table->entries[i];
-        if (!job->keeper && has_ended(&table->census, job)) {
-            claim_kills(governor, job);
+        if (!job->keeper && has_ended(&table->census, job))
             end_job(governor, job);
-        }
     }
     if (table->census.lost_notable)
-        claim_kills(governor, NULL);
+        claim_kill(governor, NULL);
 
     BW_FOR_MEMBERS (member, &table->census) {
         if (!member->job && !member->examined && member->bytes >= BW_NOTABLE_BYTES)

@@ -136,16 +136,6 @@ int bw_remove_tree(const char *path)
     return 0;
 }
 
-uint64_t bw_file_stamp(const char *path)
-{
-    struct stat status;
-    if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
-        return 0;
-    uint64_t changed_ns =
-        (uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec;
-    return (changed_ns + status.st_ino + (uint64_t)status.st_size) | UINT64_C(1) << 63;
-}
-
 char *bw_filesystem_type(const char *root, const char *path)
 {
     bw_autofree char *table = bw_format("%s/proc/self/mounts", root);

@@ -80,18 +80,20 @@ def test_a_file_that_cannot_fit_is_named(box: Sandbox, cap: Cap) -> None:
 
 
 @pytest.mark.parametrize("hide", ["env -u LD_PRELOAD", ""], ids=["script", "--no-gate"])
-def test_without_the_gate_the_build_still_finishes(box: Sandbox, cap: Cap, hide: str) -> None:
-    hungry.write_project(box, FILE_MIB, files=4, flags="-pipe")
+def test_without_the_gate_the_build_finishes_by_retry(box: Sandbox, cap: Cap, hide: str) -> None:
+    """Five paused newborns leave the sixth too little, so pausing alone cannot save it."""
+    hungry.write_project(box, 150, files=6, flags="-pipe")
     box.write("build.sh", f"#!/bin/sh\nexec {hide} make\n")
-    box.env["MAKEFLAGS"] = "-j4"
+    box.env["MAKEFLAGS"] = "-j6"
     box.ok("./build.sh")
     expected = hungry.objects(box.work)
     hungry.remove_products(box.work)
 
-    cap(FILE_MIB + 70)
+    cap(240)
     box.ok("buildwarden", *([] if hide else ["--no-gate"]), "--", "./build.sh")
     assert hungry.objects(box.work) == expected
     box.ok("./app")
+    assert box.show()["attempt_count"] > 1
 
 
 def test_an_empty_object_left_outside_the_gate_is_not_trusted(box: Sandbox) -> None:

@@ -22,8 +22,5 @@ int bw_make_folders(const char *path, mode_t mode);
 /* Never follows a symlink or crosses a mount. A path that is not there is no error. */
 int bw_remove_tree(const char *path);
 
-/* Changes when the file is written or replaced. It is 0 for anything but a regular file. */
-uint64_t bw_file_stamp(const char *path);
-
 /* "ext4", "tmpfs"... of the deepest mount above an absolute path, or null. The caller frees it. */
 char *bw_filesystem_type(const char *root, const char *path);
