@@ -1,5 +1,5 @@
 """A small QEMU machine with a real kernel, in which a test may swap, run out of memory and cut
-the power. It has one CPU, cgroup v2, no PSI and no network. Its root is a disk of its own, and it
+the power. It has two CPUs, cgroup v2, no PSI and no network. Its root is a disk of its own, and it
 sees the host's /usr and an installed buildwarden, both read-only."""
 
 import fcntl
@@ -109,8 +109,8 @@ class Guest:
     def boot(self) -> None:
         """Always emulated, so that it behaves alike where there is no KVM."""
         files = _boot_files()
-        command = ["qemu-system-x86_64", "-accel", "tcg", "-m", str(self._mib), "-nodefaults",
-                   "-display", "none", "-no-reboot", "-serial", "file:console",
+        command = ["qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", str(self._mib),
+                   "-nodefaults", "-display", "none", "-no-reboot", "-serial", "file:console",
                    "-kernel", f"{files}/vmlinuz", "-initrd", f"{files}/initrd",
                    "-append", KERNEL_ARGUMENTS, "-chardev", "stdio,id=shell",
                    "-device", "virtio-serial", "-device", "virtserialport,chardev=shell"]

@@ -64,6 +64,9 @@ class Machine(Guest):
     def free_disk(self, folder: str = "/") -> int:
         return int(self.ok(f"sync; df --output=avail --block-size=1 {folder}").split()[1])
 
+    def ram(self) -> int:
+        return int(self.ok("grep ^MemTotal /proc/meminfo").split()[1]) * 1024
+
     def oom_kills(self) -> int:
         return int(self.ok("grep ^oom_kill /proc/vmstat").split()[1])
 
@@ -90,11 +93,11 @@ class Machine(Guest):
     def build(self, command: str, user: str = "") -> Outcome:
         return self.run(f"cd /work; {user} buildwarden {command}")
 
-    def start_build(self, command: str, log: str = "/work/log") -> int:
-        return self.start(f"env --chdir=/work buildwarden {command}", log)
+    def start_build(self, command: str, user: str = "", log: str = "/work/log") -> int:
+        return self.start(f"{user} env --chdir=/work buildwarden {command}", log)
 
-    def show(self, run: str = "", user: str = "") -> Json:
-        shown: Json = json.loads(self.ok(f"{user} buildwarden show {run} --json"))
+    def show(self, user: str = "") -> Json:
+        shown: Json = json.loads(self.ok(f"{user} buildwarden show --json"))
         return shown
 
     def compiled(self, *objects: str) -> bool:

@@ -1,0 +1,86 @@
+"""The governor on cgroup v2 and on a bare machine, where the OOM killer could take anybody."""
+
+import contextlib
+import time
+from typing import Iterator
+
+import pytest
+
+from swap.machine import Machine, heavy_source
+
+OBJECTS = ["a.o", "b.o", "c.o"]
+MAKE = f"make -j3 CC=gcc {' '.join(OBJECTS)}"
+CGROUP = "/sys/fs/cgroup/build"
+
+# It holds some memory, as an ssh server would, and answers each line that it is sent.
+BYSTANDER = """printf -v ballast %4000000s
+exec <>/work/ping 1<>/work/pong
+while read -r line; do echo "$line"; done
+"""
+PING = "echo alive >/work/ping; read -r -t 20 reply </work/pong; [ $reply = alive ]"
+
+
+@contextlib.contextmanager
+def limited(machine: Machine, limit: str) -> Iterator[str]:
+    """Yields the words that run a command in a cgroup that may not swap."""
+    machine.ok(f"echo +memory >/sys/fs/cgroup/cgroup.subtree_control; mkdir {CGROUP}; "
+               f"echo {limit} >{CGROUP}/memory.max; echo 0 >{CGROUP}/memory.swap.max")
+    yield f"""sh -c 'echo $$ >{CGROUP}/cgroup.procs && exec "$@"' -"""
+    machine.wait_until(f"rmdir {CGROUP}")
+
+
+def make_beside_a_bystander(machine: Machine, wrapper: str, options: str, job_mib: int) -> str:
+    """Builds three files at once, and requires an answer all the while. Returns the log."""
+    machine.write("/work/a.c", heavy_source(job_mib))
+    machine.write("/work/bystander", BYSTANDER)
+    machine.ok("cd /work; ln a.c b.c; ln a.c c.c; mkfifo ping pong")
+    bystander = machine.start("bash /work/bystander")
+    build = machine.start_build(f"{options} -- {MAKE}", wrapper)
+    while machine.run(f"kill -0 {build}").status == 0:
+        machine.ok(PING)
+        time.sleep(1)
+    machine.ok(f"{PING}; kill {bystander}")
+    log = machine.ok("cat /work/log")
+    assert machine.compiled(*OBJECTS), log
+    return log
+
+
+def assert_governed_in_one_attempt(machine: Machine, log: str) -> None:
+    attempt, = machine.show()["attempts"]
+    assert attempt["holds"] + attempt["evictions"] > 0, log
+    assert attempt["swap_bytes"] == 0, log
+
+
+def test_jobs_that_fit_one_at_a_time_lease_nothing_on_a_bare_machine(machine: Machine) -> None:
+    kills = machine.oom_kills()
+    log = make_beside_a_bystander(machine, "", "", job_mib=100)
+    assert_governed_in_one_attempt(machine, log)
+    assert machine.oom_kills() == kills, log
+
+
+def test_jobs_are_kept_under_a_cgroup_v2_limit(machine: Machine) -> None:
+    kills = machine.oom_kills()
+    with limited(machine, "120M") as wrapper:
+        log = make_beside_a_bystander(machine, wrapper, "", job_mib=70)
+        assert_governed_in_one_attempt(machine, log)
+        assert machine.oom_kills() == kills, log
+        unwrapped = machine.run(f"cd /work; rm ?.o; {wrapper} {MAKE}")
+    assert unwrapped.status != 0 and machine.oom_kills() > kills
+
+
+@pytest.mark.parametrize("limit, job_mib", [("120M", 70), ("max", 100)])
+def test_the_build_finishes_without_the_gate(machine: Machine, limit: str, job_mib: int) -> None:
+    with limited(machine, limit) as wrapper:
+        log = make_beside_a_bystander(machine, wrapper, "--no-gate", job_mib)
+    run = machine.show()
+    assert run["status"] == "succeeded", log
+    assert run["attempts"][0]["pauses"] > 0 or run["attempt_count"] > 1, log
+
+
+def test_nothing_is_leased_for_a_cgroup_that_may_not_swap(machine: Machine) -> None:
+    machine.write("/work/big.c", heavy_source(150))
+    with limited(machine, "90M") as wrapper:
+        outcome = machine.build("-- gcc -c big.c", wrapper)
+    run = machine.show()
+    assert run["stop_reason"] == "does-not-fit", outcome.output
+    assert [attempt["swap_bytes"] for attempt in run["attempts"]] == [0], outcome.output
