@@ -76,8 +76,8 @@ def test_the_next_start_sweeps_after_kill_9_of_the_helper(machine: Machine) -> N
 
 
 def test_the_next_start_sweeps_after_a_power_cut(machine: Machine) -> None:
-    start_swapping_build(machine)
-    machine.ok("sync")
+    supervisor = start_swapping_build(machine)
+    machine.ok(f"kill -STOP {supervisor}; sync")
     machine.cut_power()
     machine.boot()
     assert machine.files()
