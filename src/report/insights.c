@@ -134,8 +134,8 @@ static void tell_of_fixed_counts(struct study *study)
         say(study, "Even a plain -j1 would need about %s, and %s was available.",
             bw_size_label(need_bytes(study, 1)).text, available.text);
 
-    if (fits > 0 && has_succeeded(study->attempt) && study->timeline->omitted_jobs == 0)
-        compare_with_fixed(study, fits);
+    if (has_succeeded(study->attempt) && study->timeline->omitted_jobs == 0)
+        compare_with_fixed(study, BW_MAX(fits, 1));
 }
 
 /* The governor runs no more jobs than there are cores, whatever the build tool asks for. */

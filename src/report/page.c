@@ -187,7 +187,7 @@ static void write_attempt(FILE *out, const struct bw_attempt *attempt, enum bw_s
 
     if (attempt->cause)
         write_cause(out, attempt->cause, &attempt->plan);
-    if (timeline->sample_count > 0 || timeline->job_count > 0) {
+    if (timeline->sample_count > 1 || timeline->job_count > 0) {
         write_figures(out, &attempt->counters, timeline->job_count + timeline->omitted_jobs);
         write_insights(out, attempt, timeline);
         bw_write_page_data(out, attempt, timeline);
