@@ -28,7 +28,8 @@ static char *how_to_make_room(const struct bw_governor *governor, uint64_t reach
                          2 * reached_bytes / BW_GIB + 1);
 
     const char *why_not = governor->lease_refusal ?: "--swap is off";
-    return bw_format("No more swap was leased: %s. Add some yourself, then build again:\n"
+    return bw_format("Swap could not be leased: %s.\n"
+                     "Add some yourself, then build again:\n"
                      "  sudo fallocate -l %" PRIu64 "G /swapfile.build\n"
                      "  sudo chmod 600 /swapfile.build\n"
                      "  sudo mkswap /swapfile.build\n"
@@ -68,22 +69,27 @@ static struct bw_cause *too_many_jobs(enum bw_verdict verdict, const struct bw_e
     return cause;
 }
 
+static struct bw_cause *cause_of(const struct bw_governor *governor, enum bw_verdict verdict,
+                                 const struct bw_entry *job)
+{
+    if (verdict == BW_VERDICT_STALLED)
+        return bw_stall_cause(&governor->watch.table.census, governor->setup.options->stall_ms);
+    return verdict == BW_VERDICT_DOES_NOT_FIT ? does_not_fit(governor, job)
+                                              : too_many_jobs(verdict, job);
+}
+
 void bw_verdict_pass(struct bw_governor *governor, enum bw_verdict verdict,
                      const struct bw_entry *job)
 {
     struct bw_findings *findings = &governor->watch.findings;
-    if (verdict <= findings->verdict || findings->verdict >= BW_VERDICT_DOES_NOT_FIT)
-        return;
-    bw_cause_free(findings->cause);
-    findings->verdict = verdict;
-    if (verdict == BW_VERDICT_STALLED)
-        findings->cause =
-            bw_stall_cause(&governor->watch.table.census, governor->setup.options->stall_ms);
-    else if (verdict == BW_VERDICT_DOES_NOT_FIT)
-        findings->cause = does_not_fit(governor, job);
-    else
-        findings->cause = too_many_jobs(verdict, job);
-
-    if (verdict >= BW_VERDICT_DOES_NOT_FIT)
+    /* The first job that does not fit just fails. A second means that the build will not take no.
+     */
+    bool is_hopeless = verdict == BW_VERDICT_DOES_NOT_FIT && findings->verdict == verdict;
+    if (verdict > findings->verdict && findings->verdict != BW_VERDICT_DOES_NOT_FIT) {
+        bw_cause_free(findings->cause);
+        findings->cause = cause_of(governor, verdict, job);
+        findings->verdict = verdict;
+    }
+    if ((is_hopeless || verdict == BW_VERDICT_STALLED) && governor->phase == BW_PHASE_GOVERNING)
         governor->setup.host->end_attempt(governor->setup.host);
 }

@@ -73,7 +73,7 @@ def test_a_file_that_cannot_fit_is_named(box: Sandbox, cap: Cap) -> None:
     cap(LIMIT_MIB)
     result = box.run("buildwarden", "--", "make")
     run = box.show()
-    assert result.returncode != 0
+    assert result.returncode == 2
     assert (run["stop_reason"], run["attempt_count"]) == ("does-not-fit", 1)
     assert "part0.c does not fit" in result.stderr
     assert not (box.work / "part0.o").exists()
