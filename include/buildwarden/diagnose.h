@@ -18,7 +18,6 @@ struct bw_rule_info {
     enum bw_kind kind;
     const char *summary; /* null for a rule that never gives a cause */
     const struct bw_changes *remedy;
-    const char *feature; /* what the remedy switches off, or null */
     bool is_built_in;
     bool was_too_slow; /* and has been switched off */
 };

@@ -10,7 +10,9 @@ enum {
     HASH_BITS = 17,
     CHAINS = 4096,
 
-    /* A long keyword is filed under four overlapping grams, so every fourth position is enough. */
+    /* A keyword is filed under several overlapping grams, so that a scan can take strides. */
+    SHORT_GRAM = 4,
+    SHORT_STRIDE = BW_SHORTEST_KEYWORD - SHORT_GRAM + 1,
     LONG_GRAM = 8,
     LONG_STRIDE = 4,
     LONG_KEYWORD = LONG_GRAM + LONG_STRIDE - 1,
@@ -77,7 +79,7 @@ void bw_keywords_add(struct bw_keywords *keywords, const char *text, size_t tag)
     if (entry.size >= LONG_KEYWORD)
         file(&keywords->long_ones, entry, LONG_GRAM, LONG_STRIDE);
     else
-        file(&keywords->short_ones, entry, BW_SHORTEST_KEYWORD, 1);
+        file(&keywords->short_ones, entry, SHORT_GRAM, SHORT_STRIDE);
 }
 
 struct search {
@@ -121,7 +123,7 @@ bool bw_keywords_find(const struct bw_keywords *keywords, const char *text, size
                       struct bw_tags *found)
 {
     struct search search = {.text = text, .size = size, .found = found};
-    scan(&keywords->short_ones, BW_SHORTEST_KEYWORD, 1, &search);
+    scan(&keywords->short_ones, SHORT_GRAM, SHORT_STRIDE, &search);
     scan(&keywords->long_ones, LONG_GRAM, LONG_STRIDE, &search);
     return search.has_found;
 }

@@ -7,7 +7,7 @@
 
 #include <buildwarden/sys/base.h>
 
-#define BW_SHORTEST_KEYWORD 4
+#define BW_SHORTEST_KEYWORD 5
 
 /* A set of small numbers, the tags of keywords. */
 #define BW_MOST_TAGS 8192

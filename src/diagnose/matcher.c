@@ -67,12 +67,16 @@ static bool fits(struct bw_matcher *matcher, size_t tag, size_t age)
            (rule->packages.count == 0 || bw_rule_package(rule, recent->line.text));
 }
 
-static struct bw_rule *first_fit(struct bw_matcher *matcher, const struct bw_tags *tags, size_t age)
+/* The first of `tags` that fits, where it outranks `rival`; otherwise `rival`, which may be null.
+ */
+static struct bw_rule *first_fit(struct bw_matcher *matcher, const struct bw_tags *tags, size_t age,
+                                 struct bw_rule *rival)
 {
-    for (size_t tag = 0; seek(matcher, tags, &tag); tag++)
+    struct bw_rule *rules = matcher->rules->items;
+    for (size_t tag = 0; seek(matcher, tags, &tag) && (!rival || &rules[tag] < rival); tag++)
         if (fits(matcher, tag, age))
-            return &matcher->rules->items[tag];
-    return NULL;
+            return &rules[tag];
+    return rival;
 }
 
 static void note_sightings(struct bw_matcher *matcher, const struct bw_recent_line *recent)
@@ -87,36 +91,34 @@ static void note_sightings(struct bw_matcher *matcher, const struct bw_recent_li
     }
 }
 
-static void add_candidates(struct bw_matcher *matcher, const struct bw_tags *tags)
+/* The first rule that fits, of all but the quiet ones. */
+static struct bw_rule *find_by_keywords(struct bw_matcher *matcher,
+                                        const struct bw_recent_line *recent)
 {
-    for (size_t i = 0; i < words_in_use(matcher); i++)
-        matcher->candidates.words[i] |= tags->words[i];
+    const struct bw_index *index = matcher->rules->index;
+    const struct bw_line *line = &recent->line;
+    if (!bw_keywords_find(index->keywords, line->text, line->size, &matcher->candidates) &&
+        !index->has_unindexed)
+        return NULL;
+
+    note_sightings(matcher, recent);
+    struct bw_rule *rule = first_fit(matcher, &matcher->candidates, 0, NULL);
+    memset(matcher->candidates.words, 0, words_in_use(matcher) * sizeof(uint64_t));
+    return index->has_unindexed ? first_fit(matcher, &index->unindexed, 0, rule) : rule;
 }
 
 static struct bw_rule *find_rule(struct bw_matcher *matcher, const struct bw_recent_line *recent,
                                  bool is_thorough)
 {
-    const struct bw_index *index = matcher->rules->index;
-    const struct bw_line *line = &recent->line;
-    if (bw_keywords_find(index->keywords, line->text, line->size, &matcher->candidates) ||
-        index->has_unindexed) {
-        note_sightings(matcher, recent);
-        add_candidates(matcher, &index->unindexed);
-    }
-    if (!is_thorough && !seek(matcher, &matcher->candidates, &(size_t){0}))
-        return NULL;
-
-    add_candidates(matcher, &index->quiet);
-    struct bw_rule *rule = first_fit(matcher, &matcher->candidates, 0);
-    memset(matcher->candidates.words, 0, words_in_use(matcher) * sizeof(uint64_t));
-    return rule;
+    struct bw_rule *rule = find_by_keywords(matcher, recent);
+    return rule || is_thorough ? first_fit(matcher, &matcher->rules->index->quiet, 0, rule) : NULL;
 }
 
 /* In an ignored block, steps still count: a silent make indents its "  CC  main.o". */
 static struct bw_rule *rule_in_block(struct bw_matcher *matcher, bool is_thorough)
 {
     struct bw_rule *rule =
-        is_thorough ? first_fit(matcher, &matcher->rules->index->quiet, 0) : NULL;
+        is_thorough ? first_fit(matcher, &matcher->rules->index->quiet, 0, NULL) : NULL;
     return rule ? rule : matcher->block;
 }
 
@@ -144,5 +146,6 @@ const struct bw_recent_line *bw_matcher_add(struct bw_matcher *matcher, const st
 const struct bw_rule *bw_matcher_rule_at(struct bw_matcher *matcher, size_t age)
 {
     const struct bw_recent_line *recent = bw_window_line(&matcher->window, age);
-    return recent->rule ? recent->rule : first_fit(matcher, &matcher->rules->index->quiet, age);
+    return recent->rule ? recent->rule
+                        : first_fit(matcher, &matcher->rules->index->quiet, age, NULL);
 }

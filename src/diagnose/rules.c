@@ -171,7 +171,6 @@ struct bw_rule_info bw_rules_describe(const struct bw_rules *rules, size_t index
         .kind = rule->kind,
         .summary = rule->summary,
         .remedy = &rule->remedy,
-        .feature = rule->feature,
         .is_built_in = rule->is_built_in,
         .was_too_slow = bw_rule_was_too_slow(rule),
     };

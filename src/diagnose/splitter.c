@@ -45,17 +45,16 @@ static const char *skip_escape(const char *c, const char *end)
     return c < end ? c + 1 : end;
 }
 
+/* And NULs, which would cut the line short. */
 static size_t remove_escapes(char *bytes, size_t size)
 {
-    if (!memchr(bytes, ESCAPE, size) && !memchr(bytes, '\0', size))
-        return size;
-    char *kept = bytes;
-    for (const char *c = bytes, *end = bytes + size; c < end;) {
-        char byte = *c++;
-        if (byte == ESCAPE)
-            c = skip_escape(c, end);
-        else if (byte != '\0')
-            *kept++ = byte;
+    bytes[size] = '\0';
+    char *kept = strchrnul(bytes, ESCAPE);
+    for (const char *c = kept, *end = bytes + size; c < end;) {
+        const char *text = *c == ESCAPE ? skip_escape(c + 1, end) : c + 1;
+        c = strchrnul(text, ESCAPE);
+        memmove(kept, text, (size_t)(c - text));
+        kept += c - text;
     }
     return (size_t)(kept - bytes);
 }

@@ -53,7 +53,7 @@ static struct bw_keywords *keywords_of(const struct bw_strings *literals)
 static unsigned try_lines(struct bw_pattern *pattern, const struct bw_strings *literals,
                           uint64_t *seed)
 {
-    static const char *const words[] = {"abab", "b ab", "ABAB", "a", "b", " ", "."};
+    static const char *const words[] = {"ababa", "b ab", "ABABA", "a", "b", " ", "."};
     struct bw_keywords *keywords = keywords_of(literals);
     unsigned matched = 0;
     for (unsigned i = 0; i < 60; i++) {
@@ -72,9 +72,9 @@ static unsigned try_lines(struct bw_pattern *pattern, const struct bw_strings *l
 
 START_TEST(whatever_a_pattern_matches_passes_the_filter)
 {
-    static const char *const syntax[] = {"abab", "b ab", "abab", "a",    "b",   "(",     "(?:", ")",
-                                         ")",    "|",    "?",    "*",    "+",   "{0,2}", "{2}", ".",
-                                         "\\.",  "[ab]", "[Bb]", "[]|]", "(?!", "(?i)",  "\\b"};
+    static const char *const syntax[] = {
+        "ababa", "b ab",  "ababa", "a", "b",   "(",    "(?:",  ")",    ")",   "|",    "?",  "*",
+        "+",     "{0,2}", "{2}",   ".", "\\.", "[ab]", "[Bb]", "[]|]", "(?!", "(?i)", "\\b"};
     uint64_t seed = 1;
     unsigned matched = 0;
     for (unsigned i = 0; i < 8000; i++) {
