@@ -80,7 +80,7 @@ def main() -> int:
             grep_s = seconds_for("grep", "-ciE", "error:|killed signal|no space left", log)
             seconds, mib = diagnose(program, log)
             speed = log.stat().st_size / 1e6 / seconds
-            print(f"{style:22} {speed:4.0f} MB/s {mib:5.1f} MiB  {seconds / grep_s:.1f} x grep's time")
+            print(f"{style:22} {speed:4.0f} MB/s {mib:5.1f} MiB  {seconds / grep_s:.1f} x grep")
             misses += speed < TARGET_MB_PER_S or mib >= TARGET_MIB
     return 1 if misses else 0
 

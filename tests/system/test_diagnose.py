@@ -10,7 +10,7 @@ from rig.corpus import LOGS, read_cases
 from rig.sandbox import Json, Sandbox, need
 
 # The label wants a list that is computed from the log, and no log text may reach a variable.
-KNOWN_MISTAKES = {"torch-unknown-arch-in-list": {"env": {}}}
+KNOWN_MISTAKES: Json = {"torch-unknown-arch-in-list": {"env": {}}}
 
 
 def diagnose(box: Sandbox, *arguments: str, stdin: str = "") -> Json:

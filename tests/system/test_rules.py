@@ -8,7 +8,7 @@ import pytest
 
 from rig.sandbox import SOURCE, Json, Sandbox
 
-RULE = {
+RULE: Json = {
     "id": "licence",
     "kind": "network",
     "match": r"no licence from (?<host>\S+)",

@@ -44,6 +44,6 @@ def read_cases(folder: Path = LOGS) -> list[Case]:
 
 
 def diagnose(program: Path, log: Path) -> dict[str, Any]:
-    output = subprocess.run([program, "diagnose", "--json", log], stdout=subprocess.PIPE, check=True)
-    answer: dict[str, Any] = json.loads(output.stdout)
+    output = subprocess.check_output([program, "diagnose", "--json", log])
+    answer: dict[str, Any] = json.loads(output)
     return answer
