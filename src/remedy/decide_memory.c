@@ -8,6 +8,7 @@
 
 #include "jobs.h"
 #include "tool.h"
+#include "variables.h"
 
 /* The least that a compiler takes in a build that can run out of memory. */
 #define LIGHT_JOB_BYTES (256 * BW_MIB)
@@ -67,6 +68,9 @@ static unsigned fewer_jobs(const struct bw_evidence *evidence, unsigned running)
     struct bw_counters counters = last_counters(evidence);
     uint64_t jobs = BW_MIN(running / 2, bw_less(running, counters.oom_kills));
     jobs = BW_MIN(jobs, most_for_attempts_left(evidence->situation));
+    uint64_t proposed = bw_changes_find(&evidence->cause->proposal, BW_ACTION_LOWER_JOBS)->amount;
+    if (proposed > 0)
+        jobs = BW_MIN(jobs, proposed);
 
     /* The peak is the memory that there was. pip starts from nothing each time, so it gets no
      * second guess. */
@@ -122,39 +126,51 @@ static bool is_nvcc_under_python(const struct bw_evidence *evidence)
            (strstr(text, "nvcc") || strstr(text, "cicc") || strstr(text, "ptxas"));
 }
 
-void bw_decide_jobs(const struct bw_evidence *evidence, struct bw_plan *plan)
+/* False where that has been tried, or the command could not hide a ninja. */
+static bool plan_one_job_ninja(const struct bw_evidence *evidence, struct bw_plan *plan)
 {
-    const struct bw_action *proposed =
-        bw_changes_find(&evidence->cause->proposal, BW_ACTION_LOWER_JOBS);
-    if (!evidence->failed) {
-        bw_changes_add_action(&plan->changes, proposed);
-        return;
-    }
-    unsigned given = jobs_given(evidence);
-    unsigned running = jobs_running(evidence, given);
-    if (running == 1 && !is_nvcc_under_python(evidence)) {
-        bw_refuse(plan, "it was already down to one job at a time");
-        return;
-    }
+    const char *folder = evidence->survey->one_job_folder;
+    const char *path = bw_variable_get(evidence->failed, "PATH");
+    struct bw_invocation call = bw_invocation_of(evidence->failed);
+    if (!folder || !path || strstr(path, folder) || call.under_sudo || call.tool == BW_TOOL_BAZEL)
+        return false;
+    bw_autofree char *longer = bw_format("%s:%s", folder, path);
+    bw_changes_set_env(&plan->changes, "PATH", longer);
+    bw_changes_add_action(&plan->changes, &(struct bw_action){BW_ACTION_LOWER_JOBS, .amount = 1});
+    return true;
+}
 
+static bool plan_fewer_jobs(const struct bw_evidence *evidence, unsigned given, unsigned running,
+                            struct bw_plan *plan)
+{
     unsigned jobs = fewer_jobs(evidence, running);
-    if (proposed->amount > 0)
-        jobs = (unsigned)BW_MIN(jobs, proposed->amount);
     /* More ran than were asked for: something beneath the tool has a count of its own. */
     bool is_ignored = given > 0 && running > given;
     if (is_ignored && (jobs >= given || bw_times_planned(evidence, BW_ACTION_LOWER_JOBS) > 0))
         jobs = 1;
     bool is_nested =
         is_ignored || (given == 0 && bw_invocation_of(evidence->failed).tool == BW_TOOL_MAKE);
+    return plan_count(evidence, jobs, is_nested ? BW_JOBS_AT_MOST_NESTED : BW_JOBS_AT_MOST, plan);
+}
 
-    if (plan_count(evidence, jobs, is_nested ? BW_JOBS_AT_MOST_NESTED : BW_JOBS_AT_MOST, plan))
+void bw_decide_jobs(const struct bw_evidence *evidence, struct bw_plan *plan)
+{
+    if (!evidence->failed) {
+        bw_changes_add_action(&plan->changes,
+                              bw_changes_find(&evidence->cause->proposal, BW_ACTION_LOWER_JOBS));
         return;
-    if (running > 1)
+    }
+    unsigned given = jobs_given(evidence);
+    unsigned running = jobs_running(evidence, given);
+    if ((running > 1 || is_nvcc_under_python(evidence)) &&
+        plan_fewer_jobs(evidence, given, running, plan))
+        return;
+    if (running == 1)
+        bw_refuse(plan, "it was already down to one job at a time");
+    else if (!plan_one_job_ninja(evidence, plan))
         bw_refuse(plan,
                   "the command ran %u jobs at once whatever it was told; lower the count inside it",
                   running);
-    else
-        bw_refuse(plan, "it was already down to one job at a time");
 }
 
 void bw_decide_swap(const struct bw_evidence *evidence, struct bw_plan *plan)

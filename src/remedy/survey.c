@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <buildwarden/sys/paths.h>
 #include <buildwarden/sys/process.h>
 #include <buildwarden/sys/text.h>
 
@@ -63,6 +64,13 @@ static char *roomier_tmpdir(const struct bw_command *command)
     return choice;
 }
 
+static char *one_job_folder(void)
+{
+    bw_autofree char *data = bw_part_path(BW_PART_DATA);
+    bw_autofree char *folder = bw_format("%s/one-job", data);
+    return realpath(folder, NULL);
+}
+
 static unsigned raisable_limits(void)
 {
     unsigned bits = 0;
@@ -105,6 +113,8 @@ struct bw_survey bw_survey_take(const struct bw_cause *cause, const struct bw_co
     survey.can_restart_cmake =
         survey.trees.count > 0 && bw_cmake_tree_can_restart(&survey.trees.items[0], command);
 
+    if (bw_changes_find(proposal, BW_ACTION_LOWER_JOBS))
+        survey.one_job_folder = one_job_folder();
     if (bw_changes_find(proposal, BW_ACTION_USE_BOARD_CUDA_ARCH))
         bw_board_read("", &survey.board);
     if (bw_changes_find(proposal, BW_ACTION_PREFER_REAL_PYTHON))
@@ -120,6 +130,7 @@ void bw_survey_clear(struct bw_survey *survey)
 {
     bw_cmake_trees_clear(&survey->trees);
     free(survey->real_python_folder);
+    free(survey->one_job_folder);
     free(survey->roomier_tmpdir);
     free(survey->damaged_path);
     *survey = (struct bw_survey){0};

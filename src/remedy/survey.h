@@ -16,6 +16,7 @@ struct bw_survey {
     struct bw_cmake_trees trees;
     bool can_restart_cmake;
     char *real_python_folder; /* behind the shims on PATH */
+    char *one_job_folder;     /* holds a ninja that adds -j1 */
     char *roomier_tmpdir;
     const char *missing_path; /* a compiler or toolkit that the proposal names; borrowed from it */
     char *damaged_path;       /* the cause's path, verified */

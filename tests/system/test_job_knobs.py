@@ -14,6 +14,22 @@ subprocess.check_call(["ninja", "-j", os.environ.get("MAX_JOBS", "3")])
 setup(name="crowd", packages=[])
 """
 
+# Large enough, and alive for long enough, to be counted as a compiler. It dies in company.
+CC1 = """\
+#!/usr/bin/python3
+import glob, os, time
+ballast = b"x" * (64 << 20)
+mark = f"running.{os.getpid()}"
+open(mark, "w").close()
+crowded = False
+for _ in range(50):
+    crowded |= len(glob.glob("running.*")) > 1
+    time.sleep(0.05)
+os.remove(mark)
+if crowded:
+    os.kill(os.getpid(), 9)
+"""
+
 
 @pytest.mark.parametrize("command", [
     "ninja",
@@ -65,3 +81,13 @@ def test_the_jobs_option_raises_the_count(box: Sandbox) -> None:
     box.write("Makefile", f"all: a b\na b:\n\t-{write_job(box)}\n")
     box.ok("buildwarden", "--jobs", "2", "--", "make")
     assert (box.root / "marks/met").exists()
+
+
+def test_a_ninja_inside_a_script_is_brought_down_at_last(box: Sandbox) -> None:
+    box.write("steps/cc1", CC1)
+    box.write("a.c", "")
+    box.write("build.ninja", "rule cc\n command = gcc -Bsteps/ -S a.c -o $out\n"
+              "build a.s: cc\nbuild b.s: cc\n")
+    box.write("build.sh", "#!/bin/sh\nunset LD_PRELOAD\nninja -j2\n")
+    box.ok("buildwarden", "--", "./build.sh")
+    assert "/one-job:" in box.show()["changes"]["env"]["PATH"]

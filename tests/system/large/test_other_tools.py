@@ -1,4 +1,4 @@
-"""Remedies on tools too large for CI. Name this file to pytest to run it."""
+"""Remedies on tools that are too large for CI to install."""
 
 import os
 import shutil
@@ -105,12 +105,14 @@ def bazel(box: Sandbox) -> Iterator[list[str]]:
     program = shutil.which("bazel")
     if not program:
         pytest.skip("bazel is not on PATH")
-    box.env.update({name: os.environ[name] for name in ("JAVA_HOME",) if name in os.environ})
+    # conda-forge's Bazel needs both.
+    box.env.update({name: os.environ.get(name, "") for name in ("JAVA_HOME", "LD_LIBRARY_PATH")})
     options = "common --noenable_bzlmod --experimental_repository_disable_download\n"
     for name in ("rules_cc", "rules_python", "bazel_skylib", "rules_java"):
         stub = box.write(f"../stubs/{name}/WORKSPACE", "").parent.resolve()
         options += f"common --override_repository={name}={stub}\n"
-    box.write(".bazelrc", options + "build --spawn_strategy=local --jobs=3\n")
+    box.write(".bazelrc", options + "build --spawn_strategy=local --jobs=3\n"
+              "build --action_env=LD_LIBRARY_PATH\n")
     box.write("WORKSPACE", "")
     command = [program, f"--output_user_root={box.root}/bazel"]
     yield command
@@ -129,12 +131,10 @@ step = rule(_step)
     box.write("BUILD", 'load(":step.bzl", "step")\nstep(name = "a")\nstep(name = "b")\n')
 
 
-def test_bazel_jobs(box: Sandbox, bazel: list[str]) -> None:
+def test_bazel_takes_a_job_count_and_its_actions_a_variable(box: Sandbox, bazel: list[str]) -> None:
     write_bazel_steps(box, write_job(box))
     assert_brought_down_to_one_job(box, *bazel, "build", "//:all")
 
-
-def test_a_variable_reaches_bazels_actions(box: Sandbox, bazel: list[str]) -> None:
     write_bazel_steps(box, "([ ${USE_NCCL:-1} = 0 ] || (echo \"a.o: undefined reference to "
                       "'ncclAllReduce'\"; exit 1))")
     result = box.ok("buildwarden", "--", *bazel, "build", "//:all")
