@@ -10,6 +10,7 @@ are timed at their worst too: matching nothing, so that every run is looked at.
 
 import contextlib
 import os
+import resource
 import sqlite3
 import statistics
 import subprocess
@@ -64,14 +65,21 @@ def multiply(path: Path) -> None:
         assert db.execute("SELECT count(*) FROM attempts").fetchone()[0] == ATTEMPTS
 
 
-def median_ms(command: list[str], folder: str) -> float:
-    times = []
+def cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def median_ms(command: list[str], folder: str) -> tuple[float, float]:
+    """Wall time and CPU time."""
+    walls, cpus = [], []
     for _ in range(REPEATS):
-        start = time.perf_counter()
+        wall, cpu = time.perf_counter(), cpu_seconds()
         subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
                        check=True)
-        times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times)
+        walls.append(time.perf_counter() - wall)
+        cpus.append(cpu_seconds() - cpu)
+    return 1000 * statistics.median(walls), 1000 * statistics.median(cpus)
 
 
 def main() -> int:
@@ -82,13 +90,13 @@ def main() -> int:
         database = Path(folder, "history.db")
         multiply(database)
         print(f"{ATTEMPTS} attempts in {database.stat().st_size >> 20} MiB; medians of {REPEATS}")
-        floor = median_ms([str(program), "--version"], folder)
-        print(f"{floor:6.1f} ms         --version")
+        floor, _ = median_ms([str(program), "--version"], folder)
+        print(f"wall ms  CPU ms  against --version ({floor:.1f} ms)")
         slowest = 0.0
         for query in QUERIES:
-            took = median_ms([str(program), *query], folder)
-            slowest = max(slowest, took)
-            print(f"{took:6.1f} ms {took / floor:5.1f}x  {' '.join(query)}")
+            wall, cpu = median_ms([str(program), *query], folder)
+            slowest = max(slowest, wall)
+            print(f"{wall:7.1f} {cpu:7.1f} {wall / floor:6.1f}x  {' '.join(query)}")
     return 0 if slowest <= TARGET_MS else 1
 
 

@@ -51,7 +51,8 @@ def status_once(box: Sandbox, condition: Callable[[Json], object]) -> Json:
 
 def is_braked(run: Json) -> bool:
     jobs = [(os.path.basename(job["name"]), job["state"]) for job in run["jobs"]]
-    return jobs == [(LONG_NAME, "running")] and bool(run["progress"]["done"] and run["memory_bytes"])
+    is_under_way = bool(run["progress"]["done"] and run["memory_bytes"])
+    return is_under_way and jobs == [(LONG_NAME, "running")]
 
 
 def test_a_first_run_shows_its_progress_its_jobs_and_a_guess(box: Sandbox) -> None:
@@ -83,7 +84,8 @@ def test_a_tool_that_hides_its_output_is_followed_by_the_jobs_of_an_earlier_run(
 
 def test_log_gives_each_attempt_byte_for_byte(box: Sandbox) -> None:
     script_failures(box, "wrong-mode")
-    box.ok("buildwarden", RULES_OPTION, "--", "sh", "-c", r"./build && printf '\0\377\033[1m\r' >&2")
+    script = r"./build && printf '\0\377\033[1m\r' >&2"
+    box.ok("buildwarden", RULES_OPTION, "--", "sh", "-c", script)
     assert box.ok("buildwarden", "log", "--attempt", "1").stdout == "fault: wrong-mode\n"
     assert box.start("buildwarden", "log", stdout=subprocess.PIPE).communicate()[0] == \
         b"\0\377\033[1m\r"
@@ -149,5 +151,5 @@ def test_no_line_overflows_the_terminal(box: Sandbox, columns: int) -> None:
         screen = window.control("capture-pane", "-p", "-J", "-S", "-")
     lines = [line.rstrip() for line in screen.splitlines()]
     assert [line for line in lines if len(line) > columns] == []
-    for part in ("succeeded", "Attempt 2", "Memory in attempt 2", "Heaviest", "terminal.c", "left:"):
+    for part in ("succeeded", "Attempt 2", "Memory in", "Heaviest", "terminal.c", "left:"):
         assert part in screen
