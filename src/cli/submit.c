@@ -3,10 +3,13 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include <buildwarden/daemon.h>
 #include <buildwarden/diagnose.h>
+#include <buildwarden/doctor.h>
 
 #include "cli.h"
 #include "launch.h"
@@ -22,6 +25,31 @@ static void warn_unless_lingering(void)
         bw_say("logging out would stop the build; to keep it going, run "
                "`sudo loginctl enable-linger %s`",
                user->pw_name);
+}
+
+static bool can_start(const char *program)
+{
+    const char *path = getenv("PATH");
+    if (!path || strchr(program, '/'))
+        return !path || access(program, X_OK) == 0;
+    bw_autofree char *folders = bw_copy(path);
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        bw_autofree char *candidate = bw_format("%s/%s", *folder ? folder : ".", program);
+        if (access(candidate, X_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Said while somebody is there to read it. No more than warnings: an earlier run may mend things.
+ */
+static void warn_of_doom(const struct bw_command *command)
+{
+    if (!can_start(command->argv.items[0]))
+        bw_say("warning: there is no program '%s' to run", command->argv.items[0]);
+    bw_autostrings struct bw_strings warnings = bw_doctor_warnings("", command);
+    for (size_t i = 0; i < warnings.count; i++)
+        bw_say("warning: %s", warnings.items[i]);
 }
 
 static void tell_prospects(int64_t id, enum bw_manager manager, const struct bw_options *options)
@@ -91,6 +119,7 @@ static int submit_main(int argc, char **argv)
     if (bw_rules_load(&options.rule_files, &rules, &error) < 0)
         return bw_complain(BW_EXIT_FAILURE, "%s", error.text);
     bw_rules_free(rules);
+    warn_of_doom(&command);
     return submit(&command, &ticket, &options);
 }
 

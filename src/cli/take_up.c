@@ -101,6 +101,7 @@ static struct bw_exit supervise(const struct errand *errand)
         .options = &options,
         .run_id = errand->id,
         .will_resume = bw_spool_has,
+        .guarded_fd = BW_TURN_FD,
     });
     dup2(log, STDERR_FILENO);
     return exit;

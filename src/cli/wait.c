@@ -103,7 +103,7 @@ static int wait_main(int argc, char **argv)
         return BW_EXIT_OWN_ERROR;
 
     struct bw_error error;
-    struct bw_exit exit;
+    struct bw_exit exit = {0};
     if (wait_for_run(id, &exit, &error) < 0)
         return bw_complain(BW_EXIT_OWN_ERROR, "%s", error.text);
     return bw_exit_like(exit);

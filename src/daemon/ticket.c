@@ -25,7 +25,7 @@
 
 static const struct {
     const char *key;
-    __typeof__(RLIMIT_AS) resource;
+    unsigned resource;
 } limits[BW_TICKET_LIMITS] = {
     {"open-files", RLIMIT_NOFILE},
     {"stack", RLIMIT_STACK},

@@ -66,7 +66,6 @@ def test_wait_exits_as_the_run_did_and_names_the_cause(box: Sandbox, queue: Queu
     box.write("bad.c", "int main(void) { return missing; }\n")
     assert queue.wait(queue.submit("--", "sh", "-c", "exit 7")) == 7
     assert queue.wait(queue.submit("--", "sh", "-c", "kill -USR1 $$")) == -signal.SIGUSR1
-    assert queue.wait(queue.submit("--", "no-such-program")) == 127
 
     run = queue.submit("--on-finish", "cat >told", "--", "gcc", "-c", "bad.c")
     waited = box.run("buildwarden", "wait")
@@ -74,6 +73,17 @@ def test_wait_exits_as_the_run_did_and_names_the_cause(box: Sandbox, queue: Queu
     assert "undeclared" in box.ok("buildwarden", "log", run).stdout
     wait_for(lambda: not queue.tickets(), "the tickets to go")
     assert json.loads((box.work / "told").read_text())["status"] == "failed"
+
+
+def test_submit_warns_of_what_will_go_wrong_later(box: Sandbox, queue: Queue) -> None:
+    assert box.ok("buildwarden", "submit", "-q", "--", "true").stderr == ""
+    assert "`buildwarden wait 2` resumes" in box.ok("buildwarden", "submit", "--", "true").stderr
+    assert "'mkae'" in box.ok("buildwarden", "submit", "-q", "--", "mkae").stderr
+    assert queue.wait("3") == 127
+    box.write("setup.py", "")
+    doomed = box.ok("buildwarden", "submit", "-q", "--", "python3", "setup.py", "build",
+                    env={"CFLAGS": "/usr/include"})
+    assert "CFLAGS" in doomed.stderr
 
 
 def test_fifty_submits_start_one_daemon_and_run_once_each_in_order(box: Sandbox,
@@ -167,6 +177,17 @@ def test_an_interrupted_run_resumes_with_its_fixes(box: Sandbox, queue: Queue, n
     assert [attempt["exit_code"] for attempt in box.show(run)["attempts"]] == [1, None, 0]
     wait_for(lambda: not queue.tickets(), "the ticket to go")
     assert (box.work / "told").read_text() == "\n"
+
+
+def test_a_resume_waits_until_the_old_build_is_gone(box: Sandbox, queue: Queue) -> None:
+    box.write("build", "#!/bin/sh\nif [ -e held.starts ]; then test -e tidied; exit; fi\n"
+                       "exec 2>&-; trap 'sleep 2; touch tidied; exit 1' TERM\n"
+                       "echo $$ >held.starts; while :; do sleep 0.05; done\n")
+    run = queue.submit("--", "./build")
+    queue.await_start()
+    wait_for(lambda: box.show(run)["attempt_count"] == 1, "the attempt's record")
+    os.kill(queue.supervisor(), signal.SIGKILL)
+    assert queue.wait(run) == 0
 
 
 def test_a_build_that_keeps_crashing_the_machine_is_given_up(box: Sandbox, queue: Queue) -> None:

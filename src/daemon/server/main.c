@@ -1,10 +1,10 @@
-#include <dirent.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include <buildwarden/sys/detach.h>
 #include <buildwarden/sys/paths.h>
 
 #include "../files.h"
@@ -96,21 +96,7 @@ static int serve(int socket, enum bw_manager manager)
     return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* A pipe or a lock from the submitter's shell would otherwise stay open all night. */
-static void close_inherited(int kept)
-{
-    DIR *open_files = opendir("/proc/self/fd");
-    if (!open_files)
-        return;
-    for (const struct dirent *entry; (entry = readdir(open_files));) {
-        int fd = atoi(entry->d_name);
-        if (fd > STDERR_FILENO && fd != kept && fd != dirfd(open_files))
-            close(fd);
-    }
-    closedir(open_files);
-}
-
-/* Nor may the submitter's folder stay busy. A relative state folder is resolved first. */
+/* The submitter's folder must not stay busy. A relative state folder is resolved first. */
 static int leave_folder(void)
 {
     bw_autofree char *state = bw_state_folder();
@@ -127,7 +113,9 @@ static bool is_served(void)
 static int run(enum bw_manager manager)
 {
     int socket = bw_manager_socket();
-    close_inherited(socket);
+    /* A pipe or a lock from the submitter's shell would otherwise stay open all night. */
+    const int kept[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, socket};
+    bw_detach(kept, BW_COUNT(kept));
     signal(SIGPIPE, SIG_IGN);
     if (leave_folder() < 0)
         return EXIT_FAILURE;

@@ -169,6 +169,8 @@ void bw_queue_advance(struct bw_queue *queue)
     struct bw_backlog backlog = bw_spool_backlog();
     if (backlog.first != queue->backlog.first || backlog.count != queue->backlog.count)
         publish_status(&backlog);
+    if (backlog.first != queue->backlog.first)
+        queue->stuck = false;
     queue->backlog = backlog;
 
     if (backlog.count > 0 && !queue->supervisor && !queue->stuck)
