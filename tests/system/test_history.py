@@ -135,20 +135,20 @@ def test_the_oldest_logs_give_way_to_the_cap(box: Sandbox) -> None:
 
 def test_bad_input_gets_one_line_that_names_it(box: Sandbox) -> None:
     box.ok("buildwarden", "--", "true")
-    for status, complaint, *words in [
-        (1, "there is no run 7", "show", "7"),
-        (1, "there is no run 7", "log", "7"),
-        (1, "run 1 has no attempt 2", "log", "--attempt", "2"),
-        (2, "'seven' is not a run id", "show", "seven"),
-        (2, "not '0'", "show", "--attempt", "0"),
-        (2, "do not go together", "show", "--json", "--env"),
-        (2, "write 2026-02-01 or 2026-01-02", "history", "--since", "01/02/2026"),
-        (2, "needs quotes", "history", "--since", "3d", "ago"),
-        (2, "the kinds are unknown, out-of-memory", "history", "--kind", "oom"),
-        (2, "not '-1'", "history", "-n", "-1"),
-        (2, "--grep needs a value", "history", "--grep"),
-        (2, "unknown option '--bogus'", "status", "--bogus"),
-        (2, "'30' is ambiguous", "prune", "--older-than", "30"),
+    for status, complaint, words in [
+        (1, "there is no run 7", ["show", "7"]),
+        (1, "there is no run 7", ["log", "7"]),
+        (1, "run 1 has no attempt 2", ["log", "--attempt", "2"]),
+        (2, "'seven' is not a run id", ["show", "seven"]),
+        (2, "not '0'", ["show", "--attempt", "0"]),
+        (2, "do not go together", ["show", "--json", "--env"]),
+        (2, "write 2026-02-01 or 2026-01-02", ["history", "--since", "01/02/2026"]),
+        (2, "needs quotes", ["history", "--since", "3d", "ago"]),
+        (2, "the kinds are unknown, out-of-memory", ["history", "--kind", "oom"]),
+        (2, "not '-1'", ["history", "-n", "-1"]),
+        (2, "--grep needs a value", ["history", "--grep"]),
+        (2, "unknown option '--bogus'", ["status", "--bogus"]),
+        (2, "'30' is ambiguous", ["prune", "--older-than", "30"]),
     ]:
         result = box.run("buildwarden", *words)
         assert (result.returncode, result.stdout, result.stderr.count("\n")) == (status, "", 1)
