@@ -10,6 +10,7 @@ enum {
     /* A sound pattern takes a microsecond a line. One may overdraw this much before it is dropped.
      */
     ALLOWANCE_NS = 50 * 1000,
+    RUNAWAY_FINE_NS = 5 * 1000 * 1000, /* for being stopped at MOST_BACKTRACKS */
     MOST_DEBT_NS = 100 * 1000 * 1000,
 };
 
@@ -40,10 +41,10 @@ static bool is_usable(struct bw_pattern *pattern)
            (pattern->code || bw_pattern_compile(pattern, NULL) == 0);
 }
 
-static bool run(struct bw_pattern *pattern, const char *text, size_t size)
+static int run(struct bw_pattern *pattern, const char *text, size_t size)
 {
     return (pattern->is_native ? pcre2_jit_match : pcre2_match)(
-               pattern->code, (PCRE2_SPTR)text, size, 0, 0, pattern->match, pattern->limits) > 0;
+        pattern->code, (PCRE2_SPTR)text, size, 0, 0, pattern->match, pattern->limits);
 }
 
 /* CPU time, so that a busy machine does not make a pattern look slow. */
@@ -57,18 +58,20 @@ static int64_t cpu_ns(void)
 static bool run_metered(struct bw_pattern *pattern, const char *text, size_t size)
 {
     int64_t start_ns = cpu_ns();
-    bool matched = run(pattern, text, size);
+    int result = run(pattern, text, size);
     int64_t debt_ns = pattern->debt_ns + (cpu_ns() - start_ns) - ALLOWANCE_NS;
+    if (result == PCRE2_ERROR_MATCHLIMIT)
+        debt_ns += RUNAWAY_FINE_NS;
     pattern->debt_ns = BW_MAX(debt_ns, 0);
     pattern->was_too_slow = debt_ns > MOST_DEBT_NS;
-    return matched;
+    return result > 0;
 }
 
 bool bw_pattern_matches(struct bw_pattern *pattern, const char *text, size_t size)
 {
     if (!is_usable(pattern))
         return false;
-    return pattern->is_metered ? run_metered(pattern, text, size) : run(pattern, text, size);
+    return pattern->is_metered ? run_metered(pattern, text, size) : run(pattern, text, size) > 0;
 }
 
 size_t bw_pattern_match_end(const struct bw_pattern *pattern)

@@ -106,7 +106,10 @@ static void advance(struct bw_verdict *verdict, enum bw_certainty certainty)
 
 static void weigh_header(struct bw_verdict *verdict, const struct bw_recent_line *recent)
 {
-    if ((verdict->certainty == BW_SUSPECTED && verdict->steps > 0) || has_carried_on(verdict))
+    /* A tool's last word on stdout can overtake its errors on stderr. */
+    bool was_overtaken = verdict->certainty == BW_EXITED && verdict->rank == BW_RANK_REPORT;
+    bool is_acquitted = verdict->certainty == BW_SUSPECTED && verdict->steps > 0;
+    if (was_overtaken || is_acquitted || has_carried_on(verdict))
         start_afresh(verdict);
     bool ends_earlier_job = verdict->certainty == BW_CONFIRMED && verdict->rank > BW_RANK_REPORT;
     advance(verdict, ends_earlier_job ? BW_SETTLED : BW_CONFIRMED);

@@ -105,7 +105,7 @@ def test_broken_file_is_refused(box: Sandbox, content: str, complaint: str) -> N
 
 def test_slow_pattern_is_switched_off(box: Sandbox) -> None:
     slow = write_rule(box.work / "slow.json", match=r"(?<host>\w*\w*\w*\w*)\d")
-    log = ("x" * 4000 + "\n") * 3000 + LOG
+    log = ("x" * 4000 + "\n") * 100 + LOG
     result = box.ok("buildwarden", "diagnose", "--rules", slow, stdin=log)
     assert "rule licence was too slow" in result.stderr
     assert "[source-error]" in result.stdout

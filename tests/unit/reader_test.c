@@ -109,6 +109,11 @@ static const struct story {
      "CMake Warning at CMakeLists.txt:3 (find_package):\n  By not providing \"FindA.cmake\" in\n"
      "CMake Error at CMakeLists.txt:9 (message):\n  Pick a backend\n",
      "cmake-error", 4, NULL},
+    {"CMake's last word overtakes its error",
+     "-- Configuring incomplete, errors occurred!\nCMake Error at Test.cmake:70 (message):\n"
+     "  is not able to compile a simple test program.\n    cc /opt/include -c testCCompiler.c\n"
+     "    ld: cannot find /opt/include: file format not recognized\n",
+     "cflags-break-compiler-test", 5, NULL},
     {"an error inside npm's report",
      "npm error code 1\nnpm error command failed\nnpm error make: Entering directory\n"
      "npm error " TYPO "npm error A complete log of this run can be found in: x\n",
