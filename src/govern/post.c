@@ -37,8 +37,8 @@ int bw_post_send(int fd, const char *path, const char *bytes, size_t size)
 
 static void remove_both(const char *claim_path)
 {
-    int stem = (int)(strlen(claim_path) - strlen(BW_CLAIM_SUFFIX));
-    bw_autofree char *gate_path = bw_format("%.*s" BW_GATE_SUFFIX, stem, claim_path);
+    bw_autofree char *stem = bw_copy_n(claim_path, strlen(claim_path) - strlen(BW_CLAIM_SUFFIX));
+    bw_autofree char *gate_path = bw_format("%s" BW_GATE_SUFFIX, stem);
     unlink(gate_path);
     unlink(claim_path);
 }

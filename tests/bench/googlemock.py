@@ -66,6 +66,8 @@ def check_settled(box: Bench) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--wide", action="store_true",
+                        help="also compare a later run with -j16 against -j2 with no limit")
     parser.add_argument("--trace", type=Path, help="write the jobs' curves here, for replay")
     options = parser.parse_args()
 
@@ -92,11 +94,13 @@ def main() -> None:
                 time_left.mark(second.seconds)
                 build(box, "ninja", ["ninja"])
 
-            wide = build(box, "buildwarden -- ninja -j16, later run", [*WRAPPER, "ninja", "-j16"])
-            check_identical(digests(box), expected)
-            wide_runs.append((wide, build(box, "ninja -j2, no limit", ["ninja", "-j2"], None)))
+            if options.wide:
+                wide = build(box, "buildwarden -- ninja -j16", [*WRAPPER, "ninja", "-j16"])
+                check_identical(digests(box), expected)
+                wide_runs.append((wide, build(box, "ninja -j2, no limit", ["ninja", "-j2"], None)))
     report_ratio("first run against -j1", first_runs)
-    report_ratio("later run with -j16 against -j2 with no limit", wide_runs)
+    if options.wide:
+        report_ratio("later run with -j16 against -j2 with no limit", wide_runs)
 
 
 if __name__ == "__main__":
