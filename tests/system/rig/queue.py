@@ -67,8 +67,8 @@ class Queue:
         return self._logged_pids("started as process")[-1]
 
     def signal_daemon(self, number: int) -> None:
-        pid = self.daemon()
-        assert pid
+        pid = self.daemons_started()[-1]
+        assert not has_ended(pid)
         os.kill(pid, number)
         wait_for(lambda: has_ended(pid), "the daemon to end")
 
