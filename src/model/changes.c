@@ -66,8 +66,9 @@ void bw_changes_set_env(struct bw_changes *changes, const char *name, const char
     size_t index = env_index(changes, name);
     if (index == changes->env_count)
         BW_APPEND(changes->env, changes->env_count)->name = bw_copy(name);
-    bw_autofree char *old = changes->env[index].value;
+    char *old = changes->env[index].value;
     changes->env[index].value = bw_copy(value);
+    free(old);
 }
 
 static bool is_same_action(const struct bw_action *a, const struct bw_action *b)

@@ -12,18 +12,18 @@ static void add_entry(struct bw_cache *cache, const char *name, const char *type
         (struct bw_cache_entry){bw_copy(name), bw_copy(type), bw_copy(value)};
 }
 
-/* NAME:TYPE=value. CMake quotes a name that holds a colon, and a value that ends in a blank. */
+/* NAME[:TYPE]=value. CMake quotes a name that holds a colon, and a value that ends in a blank. */
 static void parse_line(char *line, struct bw_cache *cache)
 {
     line += strspn(line, " \t");
     if (*line == '#' || bw_starts_with(line, "//"))
         return;
     char *name = line + (*line == '"');
-    char *name_end = strchr(name, *line == '"' ? '"' : ':');
-    char *colon = name_end ? strchr(name_end, ':') : NULL;
-    char *equals = colon ? strchr(colon, '=') : NULL;
+    char *name_end = strpbrk(name, *line == '"' ? "\"" : ":=");
+    char *equals = name_end ? strchr(name_end, '=') : NULL;
     if (!equals)
         return;
+    const char *colon = memchr(name_end, ':', (size_t)(equals - name_end));
     *name_end = *equals = '\0';
 
     char *value = equals + 1;
@@ -32,7 +32,7 @@ static void parse_line(char *line, struct bw_cache *cache)
         value[length - 1] = '\0';
         value++;
     }
-    add_entry(cache, name, colon + 1, value);
+    add_entry(cache, name, colon ? colon + 1 : "UNINITIALIZED", value);
 }
 
 struct bw_cache bw_cache_parse(const char *text)

@@ -17,19 +17,25 @@ struct knob {
 };
 
 static const struct knob knobs[] = {
-    [BW_TOOL_BAZEL] = {{"-j", "--jobs"}, .added = "--jobs="},
-    [BW_TOOL_CARGO] = {{"-j", "--jobs"}, .switches = "qrv"},
-    [BW_TOOL_CMAKE_BUILD] = {{"-j", "--parallel", "--jobs"}, "-j", .count_is_optional = true},
-    [BW_TOOL_COLCON] = {{"--parallel-workers"}, .added = "--parallel-workers="},
-    [BW_TOOL_GO] = {{"-p"}},
-    [BW_TOOL_MAKE] = {{"-j", "--jobs"}, "-j", .count_is_optional = true, .switches = "BeiknrRsSw"},
-    [BW_TOOL_MESON_COMPILE] = {{"-j", "--jobs", "--ninja-args=-j"}, .added = "-j"},
-    [BW_TOOL_NINJA] = {{"-j"}, .added = "-j", .switches = "nv"},
-    [BW_TOOL_NODE_GYP] = {{"-j", "--jobs"}},
-    [BW_TOOL_NPM] = {{"--jobs"}},
-    [BW_TOOL_NVCC] = {{"-t", "--threads"}, .added = "--threads="},
-    [BW_TOOL_PIP] = {{"--config-settings=compile-args=-j", "-Ccompile-args=-j", "compile-args=-j"}},
-    [BW_TOOL_SETUP_PY] = {{"-j", "--parallel"}},
+    [BW_TOOL_BAZEL] = {.spellings = {"-j", "--jobs"}, .added = "--jobs="},
+    [BW_TOOL_CARGO] = {.spellings = {"-j", "--jobs"}, .switches = "qrv"},
+    [BW_TOOL_CMAKE_BUILD] = {.spellings = {"-j", "--parallel", "--jobs"},
+                             .added = "-j",
+                             .count_is_optional = true},
+    [BW_TOOL_COLCON] = {.spellings = {"--parallel-workers"}, .added = "--parallel-workers="},
+    [BW_TOOL_GO] = {.spellings = {"-p"}},
+    [BW_TOOL_MAKE] = {.spellings = {"-j", "--jobs"},
+                      .added = "-j",
+                      .count_is_optional = true,
+                      .switches = "BeiknrRsSw"},
+    [BW_TOOL_MESON_COMPILE] = {.spellings = {"-j", "--jobs", "--ninja-args=-j"}, .added = "-j"},
+    [BW_TOOL_NINJA] = {.spellings = {"-j"}, .added = "-j", .switches = "nv"},
+    [BW_TOOL_NODE_GYP] = {.spellings = {"-j", "--jobs"}},
+    [BW_TOOL_NPM] = {.spellings = {"--jobs"}},
+    [BW_TOOL_NVCC] = {.spellings = {"-t", "--threads"}, .added = "--threads="},
+    [BW_TOOL_PIP] = {.spellings = {"--config-settings=compile-args=-j", "-Ccompile-args=-j",
+                                   "compile-args=-j"}},
+    [BW_TOOL_SETUP_PY] = {.spellings = {"-j", "--parallel"}},
 };
 
 /* Where a count stands in argv, or would stand after a bare flag. */

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 static const struct {
-    int resource;
+    unsigned resource;
     rlim_t enough;
     char ulimit_letter;
     rlim_t ulimit_unit;

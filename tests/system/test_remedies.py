@@ -130,7 +130,8 @@ def test_a_flag_is_added_for_its_tool(box: Sandbox) -> None:
 
 
 def test_waits_back_off_until_the_fault_passes(box: Sandbox) -> None:
-    box.write("fetch", "#!/bin/sh\necho >>tries\n[ $(wc -l <tries) = 3 ] || { echo busy; exit 1; }\n")
+    box.write("fetch",
+              "#!/bin/sh\necho >>tries\n[ $(wc -l <tries) = 3 ] || { echo busy; exit 1; }\n")
     rules = write_rule(box, "busy", {"actions": [{"type": "wait", "seconds": 1}]})
     box.ok("buildwarden", "--rules", rules, "--", "./fetch")
 
@@ -140,7 +141,7 @@ def test_waits_back_off_until_the_fault_passes(box: Sandbox) -> None:
 
 
 def test_the_real_python_goes_ahead_of_pyenvs_shims(box: Sandbox) -> None:
-    """As under Bazel, the action sees PATH alone, and the shim leaves the folder that it is run in."""
+    """As under Bazel, the action sees only PATH, and the shim leaves the working folder."""
     box.write("pyenv/shims/python", f'#!/bin/sh\ncd / && exec {sys.executable} "$@"\n')
     box.write("pyenv/version", "3.8.10\n")
     real = box.work / "pyenv/versions/3.8.10/bin"
@@ -159,7 +160,8 @@ def test_a_compiler_that_crashes_is_tried_once_more(box: Sandbox) -> None:
     box.write("crash/cc1", "#!/bin/sh\nkill -SEGV $$\n")
     box.write("a.c", "")
     assert box.run("buildwarden", "--", "gcc", "-Bcrash/", "-c", "a.c").returncode != 0
-    assert [attempt["cause"]["kind"] for attempt in box.show()["attempts"]] == ["compiler-crash"] * 2
+    kinds = [attempt["cause"]["kind"] for attempt in box.show()["attempts"]]
+    assert kinds == ["compiler-crash"] * 2
 
 
 @pytest.mark.parametrize("hangs, status", [(1, "succeeded"), (9, "failed")])

@@ -48,6 +48,8 @@ static const struct {
     {"./script", "{'env': {'USE_A': '0', 'USE_B': '0', 'CUDAARCHS': '87', 'OTHER': '1'}}",
      "USE_A:BOOL=ON\nCMAKE_CUDA_ARCHITECTURES:STRING=30\n",
      "USE_A:BOOL=0\nCMAKE_CUDA_ARCHITECTURES:STRING=87\nUSE_B:UNINITIALIZED=0\n"},
+    {"ninja -C b", "{'env': {'A': '0'}}", "A=1\n  BY_HAND=x:y\n",
+     "A:UNINITIALIZED=0\nBY_HAND:UNINITIALIZED=x:y\n"},
     {"pip install torch", "{'env': {'USE_A': '0'}}", "USE_A:BOOL=ON\n", "USE_A:BOOL=ON\n"},
     {"ninja -C elsewhere", "{'env': {'USE_A': '0'}}", "USE_A:BOOL=ON\n", "USE_A:BOOL=ON\n"},
 };

@@ -15,7 +15,8 @@ PIP_WHEEL = ["pip", "wheel", "--no-index", "--no-build-isolation", "--no-deps", 
 
 def write_cmake_project(box: Sandbox, folder: str, job: str) -> None:
     box.write(f"{folder}/CMakeLists.txt",
-              f"cmake_minimum_required(VERSION 3.16)\nproject({folder.strip('.') or 'crowd'} NONE)\n"
+              f"cmake_minimum_required(VERSION 3.16)\n"
+              f"project({folder.strip('.') or 'crowd'} NONE)\n"
               f"add_custom_target(a ALL {job})\nadd_custom_target(b ALL {job})\n"
               "install(FILES CMakeLists.txt DESTINATION share)\n")
 
@@ -35,7 +36,8 @@ def test_cargo(box: Sandbox) -> None:
 
 def test_go(box: Sandbox) -> None:
     need("go")
-    tool = box.write("tool", f'#!/bin/sh\n[ "$2" = -V=full ] || {write_job(box)} || exit\nexec "$@"\n')
+    tool = box.write("tool",
+                     f'#!/bin/sh\n[ "$2" = -V=full ] || {write_job(box)} || exit\nexec "$@"\n')
     box.write("go.mod", "module crowd\n")
     for name in "ab":
         box.write(f"{name}/{name}.go", f"package {name}\n")
@@ -77,7 +79,8 @@ def test_meson_python(box: Sandbox) -> None:
                          f'{write_job(box)} || exit; esac\nexec cc "$@"\n')
     box.write("pyproject.toml", '[build-system]\nbuild-backend = "mesonpy"\nrequires = []\n'
               '[project]\nname = "crowd"\nversion = "1"\n')
-    box.write("meson.build", "project('crowd', 'c', version: '1')\nstatic_library('c', 'a.c', 'b.c')\n")
+    box.write("meson.build",
+              "project('crowd', 'c', version: '1')\nstatic_library('c', 'a.c', 'b.c')\n")
     box.write("a.c", "int a;")
     box.write("b.c", "int b;")
     assert_brought_down_to_one_job(box, "env", f"CC={compiler}", *PIP_WHEEL)
@@ -89,13 +92,15 @@ def test_nvcc_gets_the_architecture_of_a_jetson(box: Sandbox) -> None:
     if not nvcc or os.geteuid() != 0:
         pytest.skip("this needs nvcc, and root")
     box.write("k.cu", "__global__ void k() {}\n")
-    box.write("Makefile", f"CUDAARCHS ?= 30\nk.ptx:\n\t{nvcc} -arch=compute_$(CUDAARCHS) -ptx k.cu\n")
+    box.write("Makefile",
+              f"CUDAARCHS ?= 30\nk.ptx:\n\t{nvcc} -arch=compute_$(CUDAARCHS) -ptx k.cu\n")
     box.write("proc/device-tree/compatible", "nvidia,p3737-0000\0nvidia,tegra234\0")
     (box.work / "real").mkdir()
     for name in ("self", "meminfo"):
         (box.work / "proc" / name).symlink_to(box.work / "real" / name)
     box.ok("unshare", "-m", "sh", "-c",
-           "mount --rbind /proc real && mount --bind proc /proc && exec buildwarden --no-gate -- make")
+           "mount --rbind /proc real && mount --bind proc /proc && "
+           "exec buildwarden --no-gate -- make")
     assert ".target sm_87" in (box.work / "k.ptx").read_text()
 
 
