@@ -114,7 +114,8 @@ __attribute__((always_inline)) static inline void scan(const struct table *table
     for (size_t i = 0, end = bw_less(search->size + 1, gram_size); i < end; i += stride) {
         uint64_t gram = gram_at(text + i, gram_size);
         size_t hash = hash_of(gram);
-        if (__builtin_expect((table->filed[hash / 64] >> (hash % 64)) & 1, 0))
+        bool is_filed = (table->filed[hash / 64] >> (hash % 64)) & 1;
+        if (__builtin_expect(is_filed, false))
             look_up(table, gram, i, search);
     }
 }

@@ -125,7 +125,9 @@ static char read_class(struct parser *parser)
     skip_past(parser, ']');
     bool is_one_letter = parser->next - start == 3 && isalpha((unsigned char)start[0]) &&
                          (start[0] ^ start[1]) == ('a' ^ 'A');
-    return is_one_letter ? start[0] : '\0';
+    if (!is_one_letter)
+        return '\0';
+    return start[0];
 }
 
 /* Reads one atom that is not a group. Yields the byte that it stands for, or 0 if not just one. */
