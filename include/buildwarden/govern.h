@@ -7,6 +7,7 @@
 #include <buildwarden/model/command.h>
 #include <buildwarden/model/event.h>
 #include <buildwarden/model/options.h>
+#include <buildwarden/sys/process.h>
 
 struct bw_governor;
 
@@ -24,6 +25,8 @@ struct bw_governor_host {
     void (*lease_swap)(struct bw_governor_host *host, uint64_t bytes);
     /* End the build's processes; the findings will say why. Called at most once in an attempt. */
     void (*end_attempt)(struct bw_governor_host *host);
+    /* Jobs beneath `root` may be paused too, though it is not beneath the guardian. */
+    void (*follow)(struct bw_governor_host *host, struct bw_process_id root);
 };
 
 /* All of it must outlive the governor. */

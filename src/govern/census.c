@@ -43,15 +43,13 @@ struct bw_member *bw_census_adopt(struct bw_census *census, pid_t pid)
     return bw_process_read("", pid, &process) == 0 ? insert(census, &process) : NULL;
 }
 
-void bw_census_adopt_tree(struct bw_census *census, pid_t pid)
+struct bw_member *bw_census_adopt_tree(struct bw_census *census, pid_t pid)
 {
-    if (bw_census_find(census, pid))
-        return;
-    bw_census_adopt(census, pid);
     struct bw_processes beneath = bw_living_descendants(pid, NULL);
     for (size_t i = 0; i < beneath.count; i++)
         insert(census, &beneath.items[i]);
     bw_processes_clear(&beneath);
+    return bw_census_adopt(census, pid);
 }
 
 void bw_census_dismiss(struct bw_census *census, pid_t pid)

@@ -32,8 +32,8 @@ struct bw_census {
 
 /* Makes it a member, and so its future children too. Null if it has gone. */
 struct bw_member *bw_census_adopt(struct bw_census *census, pid_t pid);
-void bw_census_adopt_tree(struct bw_census *census, pid_t pid); /* its present children as well */
-void bw_census_dismiss(struct bw_census *census, pid_t pid);    /* staff stay until this */
+struct bw_member *bw_census_adopt_tree(struct bw_census *census, pid_t pid); /* and its children */
+void bw_census_dismiss(struct bw_census *census, pid_t pid); /* staff stay until this */
 void bw_census_update(struct bw_census *census, bool read_swap);
 struct bw_member *bw_census_find(const struct bw_census *census, pid_t pid);
 void bw_census_clear(struct bw_census *census);

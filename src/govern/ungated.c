@@ -114,16 +114,20 @@ static void consider(struct bw_governor *governor, struct bw_member *member)
 }
 
 /* A server that was already running is not beneath the guardian, and nor are its compilers. */
-static void follow_bazel(struct bw_watch *watch)
+static void follow_bazel(struct bw_governor *governor)
 {
+    struct bw_watch *watch = &governor->watch;
     pid_t server = 0;
     BW_FOR_MEMBERS (member, &watch->table.census) {
         if (server == 0 && bw_starts_with(member->process.name, "bazel"))
             server = bw_bazel_server(member->process.id.pid);
     }
     watch->found_bazel_server = server > 0;
-    if (server > 0)
-        bw_census_adopt_tree(&watch->table.census, server);
+    if (server == 0 || bw_census_find(&watch->table.census, server))
+        return;
+    const struct bw_member *member = bw_census_adopt_tree(&watch->table.census, server);
+    if (member && governor->setup.host->follow)
+        governor->setup.host->follow(governor->setup.host, member->process.id);
 }
 
 void bw_ungated_update(struct bw_governor *governor)
@@ -131,7 +135,7 @@ void bw_ungated_update(struct bw_governor *governor)
     struct bw_watch *watch = &governor->watch;
     struct bw_table *table = &watch->table;
     if (!watch->found_bazel_server)
-        follow_bazel(watch);
+        follow_bazel(governor);
 
     for (size_t i = table->count; i-- > 0;) {
         struct bw_entry *job = table->entries[i];

@@ -197,7 +197,8 @@ static void set_up_ladder(struct bw_supervisor *supervisor)
     supervisor->swap_listener.answered = on_swap_answered;
     supervisor->swap = bw_swap_new(&supervisor->loop, cap_bytes, &supervisor->swap_listener);
 
-    supervisor->governor_host = (struct bw_governor_host){on_swap_wanted, on_end_wanted};
+    supervisor->governor_host =
+        (struct bw_governor_host){.lease_swap = on_swap_wanted, .end_attempt = on_end_wanted};
     supervisor->governor = bw_governor_new(&(struct bw_governor_setup){
         .loop = &supervisor->loop,
         .options = options,
