@@ -224,11 +224,17 @@ static pid_t start(struct keeper *keeper, const struct bw_gate_order *order)
     return child;
 }
 
+/* Ending a try would end them too, and nothing could start them again. */
+static bool has_children(void)
+{
+    return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
 void bw_keep_job(int link)
 {
+    struct bw_gate_report ready = {.type = BW_GATE_READY, .has_children = has_children()};
     struct bw_gate_order order;
-    while (bw_link_ask(link, (struct bw_gate_report){.type = BW_GATE_READY}, &order) &&
-           order.type == BW_GATE_START) {
+    while (bw_link_ask(link, ready, &order) && order.type == BW_GATE_START) {
         prctl(PR_SET_CHILD_SUBREAPER, 1);
         struct keeper keeper = {.link = link, .ending.type = BW_GATE_ENDED};
         keeper.compiler = start(&keeper, &order);

@@ -20,7 +20,7 @@ static uint64_t stamp_of(const char *path)
 
 static char *make_temporary_folder(void)
 {
-    const char *parent = getenv("TMPDIR");
+    const char *parent = getenv("TMPDIR") ?: getenv("TMP") ?: getenv("TEMP"); /* as gcc looks */
     bw_autofree char *path =
         bw_format("%s/buildwarden-job.XXXXXX", parent && *parent ? parent : "/tmp");
     return mkdtemp(path) ? BW_TAKE(path) : NULL;

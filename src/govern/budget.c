@@ -45,10 +45,10 @@ void bw_budget_set(struct bw_snapshot *snapshot, const struct bw_memory *memory,
         options->memory_bytes ? bw_less(options->memory_bytes, usage->other_bytes) : UINT64_MAX;
 
     snapshot->budget_bytes = BW_MIN(bw_less(ram, kept + usage->promised_bytes), allowed);
-    snapshot->evict_bytes = BW_MIN(bw_less(ram + swap, kept), allowed);
-    snapshot->lease_bytes = bw_less(ram + swap, default_reserve(memory));
-    snapshot->lead_bytes = usage->must_share
-                               ? bw_less(ram, default_reserve(memory) + usage->promised_bytes)
-                               : UINT64_MAX;
+    snapshot->evict_above_bytes = BW_MIN(bw_less(ram + swap, kept), allowed);
+    snapshot->lease_above_bytes = bw_less(ram + swap, default_reserve(memory));
+    snapshot->first_job_bytes = usage->must_share
+                                    ? bw_less(ram, default_reserve(memory) + usage->promised_bytes)
+                                    : UINT64_MAX;
     snapshot->ceiling_bytes = bw_less(ram + swap, floor);
 }

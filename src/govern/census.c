@@ -108,7 +108,7 @@ static bool refresh(struct bw_member *member, bool read_swap)
     member->examined &= strcmp(now.name, member->process.name) == 0;
     member->is_dying =
         (member->is_dying || member->bytes + member->swapped_bytes >= BW_NOTABLE_BYTES) &&
-        bytes == 0 && now.resident_bytes == 0 && now.state != 'Z';
+        now.virtual_bytes == 0 && now.state != 'Z';
     member->process = now;
     member->bytes = bytes;
     member->swapped_bytes = read_swap ? bw_process_swapped_bytes("", pid) : 0;
@@ -123,7 +123,8 @@ void bw_census_update(struct bw_census *census, bool read_swap)
     BW_FOR_MEMBERS (member, census) {
         bool was_notable = member->is_dying || member->bytes >= BW_NOTABLE_BYTES;
         bool present = member->is_staff || refresh(member, read_swap);
-        census->lost_notable |= was_notable && !member->job && (!present || member->bytes == 0);
+        census->lost_notable |=
+            was_notable && !member->job && (!present || member->process.virtual_bytes == 0);
         if (present)
             census->members[kept++] = *member;
     }

@@ -6,8 +6,7 @@
 
 #include <buildwarden/sys/process.h>
 
-/* A process smaller than this is not worth a decision. */
-#define BW_NOTABLE_BYTES (16 * BW_MIB)
+#include "policy.h"
 
 struct bw_entry;
 
@@ -15,8 +14,9 @@ struct bw_member {
     struct bw_process process;
     uint64_t bytes; /* anonymous, in RAM */
     uint64_t swapped_bytes;
-    bool is_staff; /* the guardian or a keeper: not measured, and never paused */
+    bool is_staff; /* the guardian or a keeper: measured only once, and never paused */
     bool is_dying; /* it has let go of its memory, which the kernel has yet to free */
+    bool is_tool;  /* an ancestor of some job */
     bool examined; /* whether it is a compiler has been settled, for this program */
     struct bw_entry *job;
 };

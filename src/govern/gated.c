@@ -23,7 +23,7 @@ static struct bw_entry *job_of(const struct bw_keeper *keeper)
     return job && job->keeper == keeper ? job : NULL;
 }
 
-static void arrive(struct bw_governor *governor, struct bw_keeper *keeper)
+static void arrive(struct bw_governor *governor, struct bw_keeper *keeper, bool has_children)
 {
     struct bw_table *table = &governor->watch.table;
     struct bw_recipe recipe = {0};
@@ -39,6 +39,8 @@ static void arrive(struct bw_governor *governor, struct bw_keeper *keeper)
         return;
     }
     member->is_staff = true;
+    member->bytes = bw_process_anonymous_bytes("", keeper->pid);
+    recipe.rerunnable &= !has_children;
     bw_job_arrive(governor, member->process.id, recipe)->keeper = keeper;
     bw_round_decide(governor);
 }
@@ -61,8 +63,7 @@ static bool had_all_the_memory(const struct bw_governor *governor, const struct 
     const struct bw_watch *watch = &governor->watch;
     uint64_t others = bw_table_bytes(&watch->table) - job->now.bytes;
     return others < BW_NOTABLE_BYTES && watch->snapshot.standing == BW_STANDING_ALONE &&
-           job->record.peak_bytes + job->record.peak_bytes / 8 >=
-               watch->best_ceiling_bytes - watch->totals.other_bytes;
+           job->record.peak_bytes + job->record.peak_bytes / 8 >= bw_snapshot_most_for_a_job(watch);
 }
 
 /* True if the job should have another try. */
@@ -70,7 +71,7 @@ static bool judge_kill(struct bw_governor *governor, struct bw_entry *job)
 {
     struct bw_watch *watch = &governor->watch;
     bool too_big = had_all_the_memory(governor, job);
-    bool can_lease = bw_round_lease(governor) != BW_LEASE_UNAVAILABLE;
+    bool can_lease = bw_snapshot_lease(governor) != BW_LEASE_UNAVAILABLE;
     job->now.kills++;
     watch->table.counters.oom_kills++;
     watch->unclaimed_kills = 0;
@@ -120,7 +121,7 @@ void bw_gated_report(struct bw_keeper *keeper, const struct bw_gate_report *repo
     struct bw_governor *governor = governor_of(keeper);
     struct bw_entry *job = job_of(keeper);
     if (!job) {
-        arrive(governor, keeper);
+        arrive(governor, keeper, report->has_children);
         return;
     }
     if (report->type == BW_GATE_READY)

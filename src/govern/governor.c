@@ -147,7 +147,7 @@ struct bw_findings bw_governor_end(struct bw_governor *governor)
         if (keeper)
             bw_keeper_dismiss(keeper);
     }
-    bw_round_tell_rivals(governor, &(struct bw_decision){0});
+    bw_snapshot_tell_rivals(governor, &(struct bw_decision){0});
     free(watch->table.entries);
     bw_census_clear(&watch->table.census);
 

@@ -39,7 +39,7 @@ struct bw_watch {
 
     uint64_t kernel_kill_ms;  /* when the kernel's counter last rose, or 0 */
     unsigned unclaimed_kills; /* that it counted, and that no keeper has reported */
-    bool found_bazel_server;
+    uint64_t bazel_sought_ms; /* BW_NEVER once the server has been found */
 };
 
 struct bw_governor {
@@ -71,10 +71,20 @@ struct bw_governor {
 void bw_round_measure(struct bw_governor *governor);
 void bw_round_sample(struct bw_governor *governor); /* measures, then decides */
 void bw_round_schedule(struct bw_governor *governor, uint64_t delay_ms);
-void bw_round_tell_rivals(struct bw_governor *governor, const struct bw_decision *decision);
 void bw_round_decide(struct bw_governor *governor);
-bool bw_round_is_squeezed(const struct bw_governor *governor);
-enum bw_lease bw_round_lease(const struct bw_governor *governor);
+
+/* snapshot.c */
+
+void bw_snapshot_take(struct bw_governor *governor, uint64_t now_ms);
+void bw_snapshot_tell_rivals(struct bw_governor *governor, const struct bw_decision *decision);
+uint64_t bw_snapshot_interval_ms(const struct bw_watch *watch);
+enum bw_lease bw_snapshot_lease(const struct bw_governor *governor);
+
+/* What one job could have at the best of times, in this attempt. */
+uint64_t bw_snapshot_most_for_a_job(const struct bw_watch *watch);
+
+/* Whether the build holds much memory beside its running jobs, which a lower -j would free. */
+bool bw_snapshot_is_crowded(const struct bw_watch *watch);
 
 /* moves.c: carrying out the policy's answers */
 

@@ -1,11 +1,13 @@
 /* What a job is told of the past when it arrives, and what it teaches when it succeeds. */
 #include "governor.h"
 
+#include <stdlib.h>
+
 #include <buildwarden/sys/units.h>
 
 /* Configure probes and one-line files would only crowd out what is worth knowing. */
-#define SLIGHT_CPU_MS 300
-#define SLIGHT_BYTES (48 * BW_MIB)
+#define TRIVIAL_CPU_MS 300
+#define TRIVIAL_BYTES (48 * BW_MIB)
 
 struct bw_entry *bw_job_arrive(struct bw_governor *governor, struct bw_process_id root,
                                struct bw_recipe recipe)
@@ -36,10 +38,11 @@ void bw_job_succeed(struct bw_governor *governor, struct bw_entry *job)
     struct bw_lesson lesson = {job->recipe.key, job->recipe.fingerprint,
                                bw_track_curve(&job->track)};
     bool teaches =
-        lesson.curve.cpu_ms >= SLIGHT_CPU_MS || bw_curve_peak(&lesson.curve) >= SLIGHT_BYTES;
+        lesson.curve.cpu_ms >= TRIVIAL_CPU_MS || bw_curve_peak(&lesson.curve) >= TRIVIAL_BYTES;
     bw_table_retire(&watch->table, job, BW_JOB_SUCCEEDED, teaches ? &lesson : NULL);
     watch->progress_ms = bw_monotonic_ms();
     watch->deferrals = 0;
+    free(BW_TAKE(governor->lease_refusal)); /* the cap or the disk may have room by the next time */
     if (teaches) {
         bw_forecaster_learn(&governor->forecaster, &lesson.curve);
         update_guesses(governor);

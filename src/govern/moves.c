@@ -91,7 +91,8 @@ void bw_move_make(struct bw_governor *governor, struct bw_entry *job, enum bw_mo
         condemn(governor, job, BW_VERDICT_CROWDED);
         break;
     case BW_MOVE_GIVE_UP:
-        condemn(governor, job, BW_VERDICT_DOES_NOT_FIT);
+        condemn(governor, job,
+                bw_snapshot_is_crowded(watch) ? BW_VERDICT_CROWDED : BW_VERDICT_DOES_NOT_FIT);
         break;
     }
 }

@@ -5,9 +5,6 @@
 #include "curve.h"
 #include "outlook.h"
 
-/* Ending a job smaller than this would free nothing worth having. */
-#define SLIGHT_BYTES (16 * BW_MIB)
-
 /* A paused job needs this much more room to resume than it needed to go on, or it would stutter. */
 #define RESUME_SLACK_BYTES (32 * BW_MIB)
 
@@ -35,6 +32,12 @@ static bool must_run_alone(const struct bw_policy_job *job)
     return job->kills >= MOST_SETBACKS;
 }
 
+/* It holds memory that only its own end can free. */
+static bool is_pinned(const struct bw_policy_job *job)
+{
+    return !job->rerunnable && job->bytes >= BW_NOTABLE_BYTES;
+}
+
 static int larger_first(uint64_t a, uint64_t b)
 {
     return (a < b) - (a > b);
@@ -50,7 +53,7 @@ static int compare_started(const void *first, const void *second)
 {
     const struct bw_policy_job *a = *(struct bw_policy_job *const *)first;
     const struct bw_policy_job *b = *(struct bw_policy_job *const *)second;
-    return larger_first(!a->rerunnable, !b->rerunnable)
+    return larger_first(is_pinned(a), is_pinned(b))
                ?: larger_first(a->cpu_ms, b->cpu_ms)
                ?: earlier_first(a, b);
 }
@@ -167,7 +170,8 @@ static void plan_started(struct round *round)
 static struct bw_policy_job *cheapest_follower(const struct round *round, bool rerunnable)
 {
     for (size_t i = round->started_count - 1; i > 0; i--)
-        if (round->started[i]->rerunnable == rerunnable && round->started[i]->bytes >= SLIGHT_BYTES)
+        if (round->started[i]->rerunnable == rerunnable &&
+            round->started[i]->bytes >= BW_NOTABLE_BYTES)
             return round->started[i];
     return NULL;
 }
@@ -218,7 +222,7 @@ static void face_ceiling(struct round *round)
         stop_leader(round);
     else if (pinned)
         pinned->move = BW_MOVE_SACRIFICE;
-    else if (round->used_bytes < snapshot->ceiling_bytes || leader->bytes < SLIGHT_BYTES)
+    else if (round->used_bytes < snapshot->ceiling_bytes || leader->bytes < BW_NOTABLE_BYTES)
         return; /* It may fit by a hair, and nothing is lost by letting it try. */
     else if (snapshot->squeezed && leader->rerunnable)
         leader->move = BW_MOVE_EVICT;
@@ -229,28 +233,33 @@ static void face_ceiling(struct round *round)
 static void make_room(struct round *round)
 {
     const struct bw_snapshot *snapshot = round->snapshot;
-    bool is_short = exceeds(round, snapshot->evict_bytes);
-    bool at_ceiling = exceeds(round, snapshot->ceiling_bytes);
     struct bw_policy_job *evictable = cheapest_follower(round, true);
-    lease_ahead(round, round->started[0]);
+    if (evictable && !round->settling) {
+        if (exceeds(round, snapshot->evict_above_bytes))
+            evictable->move = BW_MOVE_EVICT;
+        return;
+    }
+    if (exceeds(round, snapshot->lease_above_bytes) && !round->settling &&
+        snapshot->standing == BW_STANDING_ALONE)
+        ask_for_swap(round, 0);
+    if (exceeds(round, snapshot->ceiling_bytes))
+        face_ceiling(round);
+}
 
-    if (snapshot->standing == BW_STANDING_YIELDING ||
-        (snapshot->standing == BW_STANDING_JUNIOR && at_ceiling)) {
-        let_wait(round->started[0]);
+/* Behind a senior build, not even the leader has a right to run. */
+static void make_room_among_rivals(struct round *round)
+{
+    const struct bw_snapshot *snapshot = round->snapshot;
+    struct bw_policy_job *leader = round->started[0];
+    if (snapshot->standing == BW_STANDING_YIELDING || exceeds(round, snapshot->ceiling_bytes)) {
+        let_wait(leader);
         if (!round->settling)
             give_way(round);
-    } else if (is_short && evictable && !round->settling) {
-        evictable->move = BW_MOVE_EVICT;
-    } else {
-        if (exceeds(round, snapshot->lease_bytes) && !evictable && !round->settling &&
-            snapshot->standing == BW_STANDING_ALONE)
-            ask_for_swap(round, 0);
-        if (at_ceiling)
-            face_ceiling(round);
-        else if (snapshot->standing == BW_STANDING_JUNIOR && exceeds(round, snapshot->lead_bytes) &&
-                 !round->started[0]->released)
-            let_wait(round->started[0]);
+        return;
     }
+    make_room(round);
+    if (exceeds(round, snapshot->first_job_bytes) && !leader->released)
+        let_wait(leader);
 }
 
 /* Hold */
@@ -305,7 +314,7 @@ static struct bw_policy_job *choose(const struct round *round)
 static bool may_lead(const struct round *round, const struct bw_policy_job *job)
 {
     return BW_MAX(bw_curve_peak(&job->forecast.curve), RESUME_SLACK_BYTES) <=
-           round->snapshot->lead_bytes;
+           round->snapshot->first_job_bytes;
 }
 
 static void admit(struct round *round)
@@ -335,7 +344,7 @@ static void admit(struct round *round)
 /* The running jobs may be waiting for one that is not, through a pipe or a lock. */
 static void release_one(struct round *round)
 {
-    for (size_t i = 1; i < round->started_count; i++) {
+    for (size_t i = 0; i < round->started_count; i++) {
         if (round->started[i]->state == BW_JOB_PAUSED && round->started[i]->move == BW_MOVE_NONE) {
             round->started[i]->move = BW_MOVE_RESUME;
             return;
@@ -358,8 +367,12 @@ struct bw_decision bw_policy_decide(const struct bw_snapshot *snapshot)
     };
     rank(&round);
     plan_started(&round);
-    if (round.started_count > 0)
+    if (round.started_count > 0 && snapshot->standing >= BW_STANDING_JUNIOR) {
+        make_room_among_rivals(&round);
+    } else if (round.started_count > 0) {
+        lease_ahead(&round, round.started[0]);
         make_room(&round);
+    }
     admit(&round);
     if (snapshot->stuck && !round.decision.out_of_memory)
         release_one(&round);

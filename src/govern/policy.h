@@ -6,6 +6,9 @@
 
 #include "forecast.h"
 
+/* Ending or pausing a process smaller than this would gain nothing worth having. */
+#define BW_NOTABLE_BYTES (16 * BW_MIB)
+
 enum bw_move {
     BW_MOVE_NONE,
     BW_MOVE_START,
@@ -49,12 +52,18 @@ enum bw_standing {
 
 /* The limits are on the sum of the jobs' bytes. */
 struct bw_snapshot {
-    uint64_t budget_bytes;  /* RAM less the reserve, or --memory: jobs are planned to fit in this */
-    uint64_t evict_bytes;   /* with swap as well: past this, stopped jobs have nowhere to go */
-    uint64_t lease_bytes;   /* the same, whatever the user's options: past this, more swap helps */
-    uint64_t ceiling_bytes; /* with the reserve as well: past this the kernel strikes, or freezes */
-    uint64_t lead_bytes;    /* no limit, unless even the first job must fit around other programs */
-    uint64_t margin_bytes;  /* how much the jobs can grow before the next snapshot */
+    /* RAM less the reserve, or --memory. Jobs are planned to fit in this. */
+    uint64_t budget_bytes;
+    /* The same with free swap. Above it, stopped jobs have nowhere to go. */
+    uint64_t evict_above_bytes;
+    /* Like the last, whatever the user's options. Above it, more swap would help. */
+    uint64_t lease_above_bytes;
+    /* All the RAM and swap but a floor. Above it the kernel strikes, or the machine freezes. */
+    uint64_t ceiling_bytes;
+    /* No limit, unless even the first job must fit around other programs. */
+    uint64_t first_job_bytes;
+
+    uint64_t margin_bytes; /* how much the jobs can grow before the next snapshot */
     unsigned cores;
 
     bool settling; /* memory is on its way back from a process that has ended */

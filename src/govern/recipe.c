@@ -68,11 +68,16 @@ static uint64_t inspect_path(struct reading *reading, const char *name)
     return (uint64_t)status.st_size;
 }
 
+static bool is_source(const char *word)
+{
+    return IS_AMONG(strrchr(word, '.'), source_endings);
+}
+
 static void read_input(struct reading *reading, const char *word)
 {
     uint64_t bytes = inspect_path(reading, word);
     reading->input_count++;
-    if (!reading->source && IS_AMONG(strrchr(word, '.'), source_endings)) {
+    if (!reading->source && is_source(word)) {
         reading->source = word;
         reading->source_bytes = bytes;
     }
@@ -165,6 +170,20 @@ static void add_output(struct bw_recipe *recipe, const char *cwd, const char *na
         bw_strings_add(&recipe->outputs, path);
 }
 
+/* As in `gcc -c a.c b.c`. */
+static void list_further_objects(struct bw_recipe *recipe, const struct reading *reading,
+                                 const struct bw_strings *words)
+{
+    for (size_t i = 1; i < words->count; i++) {
+        const char *word = words->items[i];
+        if (word[0] != '-' && word != reading->source && is_source(word) &&
+            !IS_AMONG(words->items[i - 1], takes_value)) {
+            bw_autofree char *object = with_ending(bw_base_name(word), ".o");
+            add_output(recipe, reading->cwd, object);
+        }
+    }
+}
+
 static void list_outputs(struct bw_recipe *recipe, const struct reading *reading,
                          const char *output)
 {
@@ -205,6 +224,8 @@ struct bw_recipe bw_recipe_parse(enum bw_family family, const struct bw_strings 
         recipe.rerunnable = arguments.complete && !reading.in_doubt;
         if (reading.output || (arguments.complete && !bw_strings_contain(&words, "-fsyntax-only")))
             list_outputs(&recipe, &reading, output);
+        if (!reading.output && reading.stops_at_object && arguments.complete)
+            list_further_objects(&recipe, &reading, &words);
     }
     return recipe;
 }

@@ -6,7 +6,6 @@
 
 #include <buildwarden/sys/units.h>
 
-#include "census.h"
 #include "post.h"
 
 #define LOOK_EVERY_MS 1000

@@ -6,25 +6,14 @@
 #include <buildwarden/sys/text.h>
 #include <buildwarden/sys/units.h>
 
-#include "budget.h"
-
 #define FIRST_SAMPLE_MS 50
 #define PUBLISH_EVERY_MS 950
 
 /* A longer gap between samples means that the supervisor was stopped, and the build with it. */
 #define LONGEST_GAP_MS 3000
 
-#define STUCK_AFTER_MS 5000
-
-/* A lone job that other programs squeeze out waits this long for them, this many times. */
-#define DEFERRAL_MS 20000
-#define MOST_DEFERRALS 3
-
-#define HELD_INTERVAL_MS 250
 #define EXPLAIN_AFTER_MS 60000
 #define EXPLAIN_EVERY_MS 1800000
-
-/* Sample */
 
 static void note_kernel_kills(struct bw_governor *governor, uint64_t kills, uint64_t now_ms)
 {
@@ -40,7 +29,7 @@ static void publish_sample(struct bw_governor *governor, uint64_t now_ms)
     struct bw_watch *watch = &governor->watch;
     struct bw_table *table = &watch->table;
     uint64_t job_bytes = watch->totals.job_bytes + watch->totals.job_swapped_bytes;
-    uint64_t bytes = job_bytes + watch->totals.other_bytes;
+    uint64_t bytes = job_bytes + watch->totals.tool_bytes + watch->totals.sibling_bytes;
     table->counters.peak_memory_bytes = BW_MAX(table->counters.peak_memory_bytes, bytes);
     watch->recent_peak_bytes = BW_MAX(watch->recent_peak_bytes, bytes);
     if (now_ms - watch->published_ms < PUBLISH_EVERY_MS)
@@ -120,97 +109,6 @@ void bw_round_schedule(struct bw_governor *governor, uint64_t delay_ms)
     }
 }
 
-/* Decide */
-
-enum bw_lease bw_round_lease(const struct bw_governor *governor)
-{
-    if (governor->lease_pending)
-        return BW_LEASE_PENDING;
-    bool would_help =
-        governor->memory.swap_allowed_bytes > bw_swap_room(&governor->memory) + 32 * BW_MIB;
-    return governor->setup.options->swap != BW_SWAP_OFF && !governor->lease_refusal && would_help
-               ? BW_LEASE_AVAILABLE
-               : BW_LEASE_UNAVAILABLE;
-}
-
-bool bw_round_is_squeezed(const struct bw_governor *governor)
-{
-    const struct bw_watch *watch = &governor->watch;
-    uint64_t lost_bytes = bw_less(watch->best_ceiling_bytes,
-                                  watch->snapshot.ceiling_bytes + watch->totals.other_bytes);
-    return lost_bytes > BW_MAX(watch->best_ceiling_bytes / 8, 32 * BW_MIB) &&
-           watch->deferrals < MOST_DEFERRALS;
-}
-
-static void update_claim(struct bw_governor *governor, uint64_t now_ms)
-{
-    struct bw_watch *watch = &governor->watch;
-    struct bw_claim *claim = &watch->claim;
-    claim->sender = governor->sender;
-    claim->limit_id = governor->memory.limit_id;
-    claim->bytes = bw_table_bytes(&watch->table);
-    claim->progress_ms = watch->progress_ms;
-    claim->leading_since_ms = BW_NEVER;
-    for (size_t i = 0; i < watch->table.count; i++) {
-        const struct bw_entry *job = watch->table.entries[i];
-        if (job->now.state != BW_JOB_HELD)
-            claim->leading_since_ms = BW_MIN(claim->leading_since_ms, job->try_since_ms);
-    }
-    bool starving = watch->table.count > 0 && claim->leading_since_ms == BW_NEVER;
-    claim->starving_since_ms = starving ? BW_MIN(claim->starving_since_ms, now_ms) : BW_NEVER;
-}
-
-void bw_round_tell_rivals(struct bw_governor *governor, const struct bw_decision *decision)
-{
-    uint64_t now_ms = bw_monotonic_ms();
-    struct bw_claim *claim = &governor->watch.claim;
-    update_claim(governor, now_ms);
-    claim->growth_bytes = decision->growth_bytes;
-    claim->out_of_memory = decision->out_of_memory;
-    bw_rivals_tell(&governor->rivals, claim, now_ms);
-}
-
-static uint64_t interval_ms(const struct bw_watch *watch)
-{
-    size_t held = bw_table_count(&watch->table, BW_JOB_HELD);
-    uint64_t ms = bw_pulse_interval_ms(&watch->pulse, &watch->snapshot,
-                                       bw_table_bytes(&watch->table), watch->table.count - held);
-    return held > 0 ? BW_MIN(ms, HELD_INTERVAL_MS) : ms;
-}
-
-static void take_snapshot(struct bw_governor *governor, uint64_t now_ms)
-{
-    struct bw_watch *watch = &governor->watch;
-    struct bw_snapshot *snapshot = &watch->snapshot;
-    update_claim(governor, now_ms);
-    struct bw_contest contest = bw_rivals_weigh(&governor->rivals, &watch->claim, now_ms);
-    bool deferring = watch->deferrals > 0 && watch->claim.leading_since_ms == BW_NEVER;
-    struct bw_usage usage = {
-        .job_resident_bytes = watch->totals.job_bytes,
-        .job_swapped_bytes = watch->totals.job_swapped_bytes,
-        .other_bytes = watch->totals.other_bytes,
-        .must_share =
-            contest.standing >= BW_STANDING_JUNIOR || (deferring && bw_round_is_squeezed(governor)),
-        .promised_bytes = contest.promised_bytes,
-    };
-    bw_budget_set(snapshot, &governor->memory, &usage, governor->setup.options);
-    watch->best_ceiling_bytes =
-        BW_MAX(watch->best_ceiling_bytes, snapshot->ceiling_bytes + usage.other_bytes);
-
-    uint64_t quiet_ms = bw_less(now_ms, BW_MAX(watch->progress_ms, contest.progress_ms));
-    snapshot->cores = governor->cores;
-    snapshot->margin_bytes = bw_pulse_margin(&watch->pulse, interval_ms(watch));
-    snapshot->settling = watch->totals.settling;
-    snapshot->thrashing = watch->pulse.thrashing_ms > 0;
-    snapshot->stuck = quiet_ms >= (deferring ? DEFERRAL_MS : STUCK_AFTER_MS);
-    snapshot->squeezed = bw_round_is_squeezed(governor);
-    snapshot->draining = contest.draining;
-    snapshot->lease = bw_round_lease(governor);
-    snapshot->standing = contest.standing;
-}
-
-/* Act */
-
 /* With memory short, the kernel would drop the governor's own code just when it has to act. */
 static void lock_pages(struct bw_governor *governor)
 {
@@ -267,7 +165,7 @@ void bw_round_decide(struct bw_governor *governor)
     struct bw_watch *watch = &governor->watch;
     struct bw_table *table = &watch->table;
     uint64_t now_ms = bw_monotonic_ms();
-    take_snapshot(governor, now_ms);
+    bw_snapshot_take(governor, now_ms);
 
     struct bw_snapshot snapshot = watch->snapshot;
     bw_autofree struct bw_policy_job *jobs = bw_alloc(table->count, sizeof *jobs);
@@ -285,7 +183,8 @@ void bw_round_decide(struct bw_governor *governor)
         lock_pages(governor);
 
     note_waits(governor, now_ms);
-    bw_round_tell_rivals(governor, &decision);
-    uint64_t delay_ms = BW_MIN(interval_ms(watch), bw_pulse_time_to_grow_ms(decision.leeway_bytes));
+    bw_snapshot_tell_rivals(governor, &decision);
+    uint64_t delay_ms =
+        BW_MIN(bw_snapshot_interval_ms(watch), bw_pulse_time_to_grow_ms(decision.leeway_bytes));
     bw_round_schedule(governor, watch->published_ms ? delay_ms : BW_MIN(delay_ms, FIRST_SAMPLE_MS));
 }

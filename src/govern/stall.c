@@ -8,18 +8,19 @@
 
 static bool made_progress(struct bw_stall_watch *watch, const struct bw_census *census)
 {
-    uint64_t cpu_ms = 0, io_bytes = 0;
+    uint64_t cpu_ms = 0, io_count = 0;
     BW_FOR_MEMBERS (member, census) {
         if (!member->is_staff) {
             cpu_ms += member->process.cpu_ms + member->process.children_cpu_ms;
-            io_bytes += bw_process_io_bytes("", member->process.id.pid);
+            io_count +=
+                bw_process_io_bytes("", member->process.id.pid) + member->process.major_faults;
         }
     }
     /* A process that only polls uses a little CPU too. The sums fall when a process goes. */
     bool progress = cpu_ms < watch->cpu_ms || cpu_ms - watch->cpu_ms > watch->unchecked_ms / 100 ||
-                    io_bytes != watch->io_bytes;
+                    io_count != watch->io_count;
     watch->cpu_ms = cpu_ms;
-    watch->io_bytes = io_bytes;
+    watch->io_count = io_count;
     return progress;
 }
 

@@ -9,7 +9,8 @@
 struct bw_stall_watch {
     uint64_t quiet_ms;     /* for which nothing has happened */
     uint64_t unchecked_ms; /* since the processes were last looked at */
-    uint64_t cpu_ms, io_bytes;
+    uint64_t cpu_ms;
+    uint64_t io_count; /* bytes read and written, and pages faulted in */
     bool saw_life;
 };
 

@@ -104,8 +104,12 @@ static void assign_members(struct bw_table *table)
     const struct bw_census *census = &table->census;
     for (size_t i = 0; i < table->count; i++) {
         struct bw_member *root = bw_census_find(census, table->entries[i]->root.pid);
-        if (root)
-            root->job = table->entries[i];
+        if (!root)
+            continue;
+        root->job = table->entries[i];
+        for (struct bw_member *tool = root;
+             (tool = bw_census_find(census, tool->process.parent)) && !tool->is_tool;)
+            tool->is_tool = true;
     }
     BW_FOR_MEMBERS (member, census) {
         const struct bw_member *ancestor = member;
@@ -150,7 +154,10 @@ struct bw_totals bw_table_measure(struct bw_table *table)
         if (table->entries[i]->now.state != BW_JOB_HELD)
             measure_job(table, table->entries[i], &totals);
     BW_FOR_MEMBERS (member, &table->census) {
-        totals.other_bytes += member->job ? 0 : member->bytes;
+        if (!member->job)
+            *(member->is_tool ? &totals.tool_bytes : &totals.sibling_bytes) += member->bytes;
+        else if (member->job->now.state == BW_JOB_HELD)
+            totals.waiting_bytes += member->bytes;
         totals.settling |= member->is_dying;
     }
     return totals;

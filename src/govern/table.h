@@ -41,7 +41,10 @@ struct bw_table {
 
 /* What one measurement found across the build. */
 struct bw_totals {
-    uint64_t job_bytes, job_swapped_bytes, other_bytes;
+    uint64_t job_bytes, job_swapped_bytes;
+    uint64_t tool_bytes;    /* of the jobs' ancestors, which give nothing back until the jobs end */
+    uint64_t sibling_bytes; /* of everything else, such as a code generator */
+    uint64_t waiting_bytes; /* of held jobs' keepers: 12 MiB each under clang */
     uint64_t grown_bytes, cpu_ms; /* by the jobs, since the last measurement */
     uint64_t major_faults;        /* of the running jobs' present processes */
     bool settling;

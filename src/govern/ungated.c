@@ -15,6 +15,7 @@
 /* A process takes a moment to die after the kernel has counted its kill. */
 #define KILL_ECHO_MS 1500
 
+#define SEEK_BAZEL_EVERY_MS 250
 #define MOST_SUSPECTS 4096
 
 static bool kernel_just_killed(const struct bw_watch *watch)
@@ -60,13 +61,15 @@ static void end_job(struct bw_governor *governor, struct bw_entry *job)
     uint64_t bytes = 0;
     bool written = was_written(&governor->watch, output, &bytes);
     bool condemned = job->fate == BW_FATE_CONDEMNED;
-    bool suspect = may_have_been_killed(governor) || bytes < EMPTY_OBJECT_BYTES;
-    if (written && condemned)
+    bool killed = !condemned && claim_kill(governor, job);
+    bool looks_empty = bytes < EMPTY_OBJECT_BYTES;
+    bool suspect = looks_empty || may_have_been_killed(governor);
+    if (written && (condemned || (killed && looks_empty)))
         unlink(output);
     else if (written && suspect && governor->suspects.count < MOST_SUSPECTS)
         bw_strings_add(&governor->suspects, output);
 
-    if (condemned || claim_kill(governor, job) || (output && !written))
+    if (condemned || killed || (output && !written))
         bw_table_retire(&governor->watch.table, job, BW_JOB_FAILED, NULL);
     else
         bw_job_succeed(governor, job);
@@ -122,7 +125,7 @@ static void follow_bazel(struct bw_governor *governor)
         if (server == 0 && bw_starts_with(member->process.name, "bazel"))
             server = bw_bazel_server(member->process.id.pid);
     }
-    watch->found_bazel_server = server > 0;
+    watch->bazel_sought_ms = server > 0 ? BW_NEVER : watch->sampled_ms;
     if (server == 0 || bw_census_find(&watch->table.census, server))
         return;
     const struct bw_member *member = bw_census_adopt_tree(&watch->table.census, server);
@@ -134,7 +137,7 @@ void bw_ungated_update(struct bw_governor *governor)
 {
     struct bw_watch *watch = &governor->watch;
     struct bw_table *table = &watch->table;
-    if (!watch->found_bazel_server)
+    if (bw_less(watch->sampled_ms, watch->bazel_sought_ms) >= SEEK_BAZEL_EVERY_MS)
         follow_bazel(governor);
 
     for (size_t i = table->count; i-- > 0;) {

@@ -122,15 +122,26 @@ static uint64_t read_number(const char *folder, const char *name, uint64_t other
 
 struct level {
     uint64_t limit_bytes;
-    uint64_t needed_bytes; /* in use, less the page cache; known only under a limit */
+    uint64_t needed_bytes; /* in use, less the caches; known only under a limit */
     uint64_t swap_allowed_bytes;
 };
 
-static uint64_t page_cache(const char *folder, const char *active, const char *inactive)
+/* v1 does not say which kernel memory is caches. Page tables and stacks are within 1% of the rest.
+ */
+static uint64_t reclaimable_v1(const char *folder, uint64_t usage)
 {
     char stat[4096];
     bw_read_head(stat, sizeof stat, "%s/memory.stat", folder);
-    return field_value(stat, active) + field_value(stat, inactive);
+    return field_value(stat, "total_active_file ") + field_value(stat, "total_inactive_file ") +
+           bw_less(read_number(folder, "kmem.usage_in_bytes", 0), usage / 100);
+}
+
+static uint64_t reclaimable_v2(const char *folder)
+{
+    char stat[4096];
+    bw_read_head(stat, sizeof stat, "%s/memory.stat", folder);
+    return field_value(stat, "active_file ") + field_value(stat, "inactive_file ") +
+           field_value(stat, "slab_reclaimable ");
 }
 
 static struct level read_v1(const char *folder, uint64_t hidden_limit_bytes, uint64_t ram_bytes)
@@ -141,8 +152,7 @@ static struct level read_v1(const char *folder, uint64_t hidden_limit_bytes, uin
         return level;
 
     uint64_t usage = read_number(folder, "usage_in_bytes", 0);
-    level.needed_bytes =
-        bw_less(usage, page_cache(folder, "total_active_file ", "total_inactive_file "));
+    level.needed_bytes = bw_less(usage, reclaimable_v1(folder, usage));
     /* memsw counts RAM and swap together. */
     uint64_t swap_limit =
         bw_less(read_number(folder, "memsw.limit_in_bytes", UNLIMITED), level.limit_bytes);
@@ -164,8 +174,7 @@ static struct level read_v2(const char *folder, uint64_t ram_bytes)
         level.swap_allowed_bytes =
             bw_less(level.swap_allowed_bytes, read_number(folder, "swap.current", 0));
     if (level.limit_bytes < ram_bytes)
-        level.needed_bytes = bw_less(read_number(folder, "current", 0),
-                                     page_cache(folder, "active_file ", "inactive_file "));
+        level.needed_bytes = bw_less(read_number(folder, "current", 0), reclaimable_v2(folder));
     return level;
 }
 

@@ -22,7 +22,7 @@ enum stat_field {
     STAT_CHILDREN_USER_TIME,
     STAT_CHILDREN_SYSTEM_TIME,
     STAT_START_TIME = 22,
-    STAT_RESIDENT = 24,
+    STAT_VIRTUAL_SIZE,
 };
 
 static uint64_t pages_to_bytes(uint64_t pages)
@@ -42,7 +42,7 @@ int bw_process_parse(const char *stat_text, struct bw_process *process)
     if (!open || !close || close < open || close[1] != ' ' || !close[2])
         return -EINVAL;
 
-    uint64_t field[STAT_RESIDENT + 1];
+    uint64_t field[STAT_VIRTUAL_SIZE + 1];
     const char *cursor = close + 3;
     for (size_t i = STAT_PARENT; i < BW_COUNT(field); i++) {
         char *end;
@@ -59,7 +59,7 @@ int bw_process_parse(const char *stat_text, struct bw_process *process)
         .children_cpu_ms =
             ticks_to_ms(field[STAT_CHILDREN_USER_TIME] + field[STAT_CHILDREN_SYSTEM_TIME]),
         .major_faults = field[STAT_MAJOR_FAULTS],
-        .resident_bytes = pages_to_bytes(field[STAT_RESIDENT]),
+        .virtual_bytes = field[STAT_VIRTUAL_SIZE],
     };
     memcpy(process->name, open + 1, BW_MIN((size_t)(close - open - 1), sizeof process->name - 1));
     return 0;

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from rig import hungry
-from rig.sandbox import Sandbox, need
+from rig.sandbox import Sandbox, need, wait_for
 
 # gcc runs cc1 through this. The first cc1 does all its work, and is then killed.
 KILL_ONCE = """#!/bin/sh
@@ -133,3 +133,10 @@ def test_the_gate_loads_from_a_path_with_a_space(box: Sandbox) -> None:
     result = box.ok(str(copy / "bin/buildwarden"), "-q", "--", *KILLED_GCC, "-w", "-c", "a.c")
     assert result.stderr == ""
     assert box.show()["attempt_count"] == 1
+
+
+def test_a_compiler_born_with_children_is_not_rerun(box: Sandbox) -> None:
+    """bash starts `cat` from the process that becomes gcc. Ending the try would end it too."""
+    line = f"{' '.join(KILLED_GCC)} -c a.c 2> >(cat >log); echo $?"
+    assert box.ok("buildwarden", "--", "bash", "-c", line).stdout == "1\n"
+    wait_for(lambda: "Killed" in (box.work / "log").read_text(), "the reader to get the error")

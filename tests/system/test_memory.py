@@ -151,3 +151,23 @@ def test_headroom_follows_a_neighbour(box: Sandbox, cap: Cap) -> None:
     neighbour.communicate(b"\n")
     assert (neighbour.returncode, build.wait(), limit.oom_kills()) == (0, 0, 0)
     assert box.show()["attempt_count"] == 1
+
+
+def test_a_generator_beside_the_job_does_not_make_it_too_big(box: Sandbox, cap: Cap) -> None:
+    hungry.write_project(box, FILE_MIB, files=1)
+    box.write("build.sh", """#!/bin/sh
+python3 -c 'import time; m = b"x" * (150 << 20); open("full", "w"); time.sleep(4)' &
+until [ -e full ]; do sleep 0.1; done
+make && wait $!
+""")
+    cap(LIMIT_MIB)
+    box.ok("buildwarden", "--", "./build.sh")
+    assert box.show()["attempt_count"] == 1
+
+
+def test_the_kernels_caches_count_as_room(box: Sandbox, cap: Cap) -> None:
+    """Each name that is looked for in vain leaves a dentry of 192 bytes, charged to the cgroup."""
+    hungry.write_project(box, FILE_MIB, files=1)
+    cap(LIMIT_MIB)
+    box.ok("python3", "-c", "import os; [os.access(str(n), 0) for n in range(700_000)]")
+    box.ok("buildwarden", "--", "make")

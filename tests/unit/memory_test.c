@@ -38,7 +38,8 @@ START_TEST(in_v2_the_tightest_ancestor_decides)
     write_scratch("cg/slice/memory.max", "2147483648\n");
     write_scratch("cg/slice/memory.high", "1073741824\n");
     write_scratch("cg/slice/memory.current", "805306368\n");
-    write_scratch("cg/slice/memory.stat", "inactive_file 134217728\nactive_file 134217728\n");
+    write_scratch("cg/slice/memory.stat",
+                  "inactive_file 134217728\nactive_file 67108864\nslab_reclaimable 67108864\n");
     struct bw_memory memory = read_fixture();
     ck_assert_uint_eq(memory.limit_bytes, BW_GIB);
     ck_assert_uint_eq(memory.headroom_bytes, 512 * BW_MIB);

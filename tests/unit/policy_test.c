@@ -126,10 +126,10 @@ static struct bw_snapshot snapshot_of(struct bw_policy_job *jobs, size_t count, 
 {
     return (struct bw_snapshot){
         .budget_bytes = budget_mib * BW_MIB,
-        .evict_bytes = budget_mib * BW_MIB,
-        .lease_bytes = budget_mib * BW_MIB,
+        .evict_above_bytes = budget_mib * BW_MIB,
+        .lease_above_bytes = budget_mib * BW_MIB,
         .ceiling_bytes = (budget_mib + 100) * BW_MIB,
-        .lead_bytes = UINT64_MAX,
+        .first_job_bytes = UINT64_MAX,
         .cores = 4,
         .jobs = jobs,
         .job_count = count,
@@ -185,7 +185,7 @@ START_TEST(with_swap_a_follower_is_paused_and_keeps_its_work)
 {
     struct bw_policy_job jobs[] = {running(800, 9000), running(400, 1000)};
     struct bw_snapshot snapshot = snapshot_of(jobs, 2, 1000);
-    snapshot.evict_bytes = snapshot.lease_bytes = snapshot.ceiling_bytes = 3 * BW_GIB;
+    snapshot.evict_above_bytes = snapshot.lease_above_bytes = snapshot.ceiling_bytes = 3 * BW_GIB;
     bw_policy_decide(&snapshot);
     ck_assert_int_eq(jobs[1].move, BW_MOVE_PAUSE);
 }
@@ -230,8 +230,35 @@ START_TEST(a_junior_build_gives_up_even_its_last_job)
 }
 END_TEST
 
+START_TEST(a_small_job_that_reads_a_pipe_does_not_displace_its_writer)
+{
+    struct bw_policy_job jobs[] = {running(4, 0), running(1050, 9000)};
+    jobs[0].rerunnable = false;
+    struct bw_snapshot snapshot = snapshot_of(jobs, 2, 1000);
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_NONE);
+}
+END_TEST
+
+START_TEST(a_junior_leader_is_released_when_its_senior_sleeps)
+{
+    struct bw_policy_job job = running(500, 9000);
+    job.state = BW_JOB_PAUSED;
+    struct bw_snapshot snapshot = snapshot_of(&job, 1, 1000);
+    snapshot.standing = BW_STANDING_JUNIOR;
+    snapshot.first_job_bytes = 100 * BW_MIB;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(job.move, BW_MOVE_NONE);
+    snapshot.stuck = true;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(job.move, BW_MOVE_RESUME);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_small_job_that_reads_a_pipe_does_not_displace_its_writer);
+    tcase_add_test(tests, a_junior_leader_is_released_when_its_senior_sleeps);
     tcase_add_test(tests, every_job_that_fits_alone_ends_without_a_kill);
     tcase_add_test(tests, jobs_that_cannot_be_rerun_never_deadlock);
     tcase_add_test(tests, with_memory_to_spare_nothing_is_lost);

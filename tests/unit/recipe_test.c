@@ -90,11 +90,12 @@ END_TEST
 
 START_TEST(outputs_are_named_or_implied)
 {
-    autorecipe job = parse_in("/b", "g++ -MMD -include pch.h -c ../src/x.cc");
+    autorecipe job = parse_in("/b", "g++ -MMD -include pch.h -c ../src/x.cc y.cc");
     ck_assert_str_eq(job.name, "../src/x.cc");
-    ck_assert_uint_eq(job.outputs.count, 2);
+    ck_assert_uint_eq(job.outputs.count, 3);
     ck_assert_str_eq(job.outputs.items[0], "/b/x.o");
     ck_assert_str_eq(job.outputs.items[1], "/b/x.d");
+    ck_assert_str_eq(job.outputs.items[2], "/b/y.o");
 }
 END_TEST
 

@@ -30,6 +30,7 @@ enum bw_gate_report_type {
 struct bw_gate_report {
     uint32_t protocol;
     enum bw_gate_report_type type;
+    uint32_t has_children; /* from before it was a compiler, as with 2> >(tee log) */
     int32_t wait_status;
     uint32_t saw_kill; /* some process of the job died of SIGKILL */
     uint64_t cpu_ms;

@@ -19,7 +19,7 @@ struct bw_process {
     uint64_t cpu_ms;          /* its own */
     uint64_t children_cpu_ms; /* of the children that it has waited for */
     uint64_t major_faults;
-    uint64_t resident_bytes; /* mapped files included */
+    uint64_t virtual_bytes; /* 0 from the moment that it starts to exit */
 };
 
 struct bw_processes {
