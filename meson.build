@@ -62,6 +62,7 @@ install_subdir('data', install_dir: data_dir, strip_directory: true,
 install_data('data/completions/buildwarden.bash', rename: 'buildwarden',
              install_dir: get_option('datadir') / 'bash-completion/completions')
 install_data('data/completions/_buildwarden', install_dir: get_option('datadir') / 'zsh/site-functions')
+subdir('docs')
 subdir('systemd')
 subdir('tests/unit')
 subdir('tests/bench')
