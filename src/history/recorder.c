@@ -21,6 +21,7 @@ struct bw_recorder {
     struct bw_listener listener;
     struct bw_worker worker;
     int64_t id;
+    bool may_resume; /* it came from the queue, which starts it again after a power cut */
     struct bw_secrets *secrets;
     struct bw_log_writer *log;
 
@@ -82,7 +83,7 @@ static int commit(struct bw_recorder *recorder, const struct bw_batch *batches)
 
     int64_t log_bytes = bw_log_writer_disk_bytes(recorder->log);
     int64_t growth = log_bytes - recorder->stored_log_bytes;
-    bw_db_begin(recorder->history, durability_of(batches));
+    bw_db_begin(recorder->history, recorder->may_resume ? durability_of(batches) : BW_MAY_LAG);
     for (const struct bw_batch *batch = batches; batch; batch = batch->next) {
         bw_batch_store(recorder->history, recorder->secrets, recorder->id, batch);
         growth += (int64_t)batch->row_bytes;
@@ -170,6 +171,7 @@ int bw_recorder_start(struct bw_history *history, const struct bw_command *comma
     }
 
     struct bw_recorder *started = assemble(history, claimed, secrets);
+    started->may_resume = *id != 0;
     bw_autofree char *log_folder = bw_log_folder(history->folder, claimed);
     if (*id == 0)
         bw_log_folder_remove(log_folder); /* left by a history that has been deleted */

@@ -11,7 +11,8 @@ from typing import Callable
 import pytest
 
 from rig.history import listed, running, sql
-from rig.sandbox import Sandbox
+from rig.sandbox import Sandbox, need
+from rig.scripted import RULES_OPTION, script_failures
 
 
 def test_twenty_first_runs_at_once_are_all_recorded(box: Sandbox) -> None:
@@ -44,6 +45,19 @@ def test_the_file_is_sound_after_its_writer_is_killed_100_times(box: Sandbox) ->
     assert sql(box, "PRAGMA integrity_check") == [("ok",)]
     assert set(statuses) == {"succeeded", "interrupted"}
     assert statuses.count("succeeded") >= finished
+
+
+def test_a_foreground_run_syncs_no_more_for_its_attempts_and_jobs(box: Sandbox) -> None:
+    need("strace", "gcc")
+    box.write("a.c", "int a;\n")
+    script_failures(box, "wrong-mode", "lacks-widgets")
+
+    def syncs(*command: str) -> int:
+        box.ok("strace", "-f", "-o", "calls", "-e", "fsync,fdatasync", "buildwarden", RULES_OPTION,
+               "--", *command, env={"LSAN_OPTIONS": "detect_leaks=0"})
+        return (box.work / "calls").read_text().count("sync(")
+    box.ok("buildwarden", "--", "true")
+    assert 0 < syncs("sh", "-c", "gcc -c a.c && sleep 0.1 && ./build") == syncs("true")
 
 
 def test_a_killed_supervisor_s_run_reads_interrupted(box: Sandbox) -> None:
