@@ -16,7 +16,7 @@ struct bw_tally {
     struct bw_progress progress;
     uint64_t most_steps; /* the highest total: a small build may follow the main one */
     struct bw_sample sample;
-    uint64_t peak_bytes;
+    struct bw_counters counters; /* as far as the events tell */
     uint64_t job_count, jobs_done;
     uint64_t cpu_ms; /* of the jobs done */
 };

@@ -60,8 +60,10 @@ void bw_journal_free(struct bw_journal *journal)
 static void note_sample(struct bw_journal *journal, const struct bw_sample *sample, uint64_t at_ms)
 {
     struct attempt *attempt = &journal->attempt;
+    struct bw_counters *counters = &attempt->tally.counters;
     attempt->tally.sample = *sample;
-    attempt->tally.peak_bytes = BW_MAX(attempt->tally.peak_bytes, sample->build_bytes);
+    counters->peak_memory_bytes = BW_MAX(counters->peak_memory_bytes, sample->build_bytes);
+    counters->swap_bytes = BW_MAX(counters->swap_bytes, sample->leased_bytes);
     bw_thinned_samples_add(&attempt->samples, (struct bw_timed_sample){at_ms, *sample});
     if (attempt->samples.halvings == 0)
         journal->open->row_bytes += SAMPLE_ROW_BYTES;
@@ -94,6 +96,9 @@ static struct bw_job_row *add_live(struct bw_journal *journal, const struct bw_j
     row->name = bw_copy(job->name ? job->name : "");
     row->output = bw_copy(job->output);
     row->start_ms = bw_job_has_ended(job->state) ? bw_less(at_ms, job->run_ms) : at_ms;
+    struct bw_counters *counters = &attempt->tally.counters;
+    counters->holds += job->state == BW_JOB_HELD;
+    counters->most_jobs = BW_MAX(counters->most_jobs, (unsigned)attempt->live.count);
     attempt->tally.job_count++;
     journal->open->has_new_outputs |= job->output != NULL;
     if (job->number <= BW_JOBS_KEPT_WHOLE)
@@ -118,12 +123,21 @@ static void retire(struct bw_journal *journal, struct bw_job_row *row)
     bw_job_rows_remove(&attempt->live, row);
 }
 
+static void count_setbacks(struct bw_counters *counters, const struct bw_job *before,
+                           const struct bw_job *now)
+{
+    counters->pauses += now->state == BW_JOB_PAUSED && before->state != BW_JOB_PAUSED;
+    counters->evictions += now->evictions - before->evictions;
+    counters->oom_kills += now->oom_kills - before->oom_kills;
+}
+
 static void note_job(struct bw_journal *journal, const struct bw_job *job, uint64_t at_ms)
 {
     struct bw_job_row *row = bw_job_rows_find(&journal->attempt.live, job->number);
     bool is_new_state = !row || row->job.state != job->state;
     if (!row)
         row = add_live(journal, job, at_ms);
+    count_setbacks(&journal->attempt.tally.counters, &row->job, job);
     row->job = *job;
     row->job.name = row->job.output = NULL;
     row->job.lesson = NULL;

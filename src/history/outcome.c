@@ -68,24 +68,31 @@ static void store_plan(struct bw_history *history, const struct bw_secrets *secr
                         BW_INT(attempt->number)));
 }
 
+void bw_store_counters(struct bw_history *history, int64_t id, unsigned attempt,
+                       const struct bw_counters *counters)
+{
+    bw_db_run(history,
+              "UPDATE _attempts SET peak_bytes = ?, swap_bytes = ?, holds = ?, pauses = ?,"
+              " evictions = ?, oom_kills = ?, most_jobs = ? WHERE run_id = ? AND number = ?",
+              BW_VALUES(BW_INT(counters->peak_memory_bytes), BW_INT(counters->swap_bytes),
+                        BW_INT(counters->holds), BW_INT(counters->pauses),
+                        BW_INT(counters->evictions), BW_INT(counters->oom_kills),
+                        BW_INT(counters->most_jobs), BW_INT(id), BW_INT(attempt)));
+}
+
 void bw_store_attempt(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
                       const struct bw_attempt *attempt)
 {
-    const struct bw_counters *counters = &attempt->counters;
     if (bw_db_run(history, "INSERT OR IGNORE INTO _attempts (run_id, number) VALUES (?, ?)",
                   BW_VALUES(BW_INT(id), BW_INT(attempt->number))))
         bw_db_run(history, "UPDATE _runs SET attempt_count = attempt_count + 1 WHERE id = ?",
                   BW_VALUES(BW_INT(id)));
     bw_db_run(history,
-              "UPDATE _attempts SET started_at_ms = ?, duration_ms = ?, exit_code = ?, signal = ?,"
-              " peak_bytes = ?, swap_bytes = ?, holds = ?, pauses = ?, evictions = ?,"
-              " oom_kills = ?, most_jobs = ? WHERE run_id = ? AND number = ?",
+              "UPDATE _attempts SET started_at_ms = ?, duration_ms = ?, exit_code = ?, signal = ?"
+              " WHERE run_id = ? AND number = ?",
               BW_VALUES(BW_INT(attempt->started_at_ms), BW_INT(attempt->duration_ms),
-                        EXIT_VALUES(attempt->exit), BW_INT(counters->peak_memory_bytes),
-                        BW_INT(counters->swap_bytes), BW_INT(counters->holds),
-                        BW_INT(counters->pauses), BW_INT(counters->evictions),
-                        BW_INT(counters->oom_kills), BW_INT(counters->most_jobs), BW_INT(id),
-                        BW_INT(attempt->number)));
+                        EXIT_VALUES(attempt->exit), BW_INT(id), BW_INT(attempt->number)));
+    bw_store_counters(history, id, attempt->number, &attempt->counters);
     if (attempt->cause) {
         store_cause(history, secrets, id, attempt);
         store_plan(history, secrets, id, attempt);

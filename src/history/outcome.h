@@ -7,6 +7,9 @@
 /* Makes the run, and its causes so far, findable by the filters. */
 void bw_store_search_row(struct bw_history *history, int64_t id);
 
+void bw_store_counters(struct bw_history *history, int64_t id, unsigned attempt,
+                       const struct bw_counters *counters);
+
 /* Adds the attempt, or brings it up to date. */
 void bw_store_attempt(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
                       const struct bw_attempt *attempt);

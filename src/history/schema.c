@@ -100,7 +100,7 @@ static const char version_1[] =
     "  run_id, attempt, number, name, state, start_ms / 1000.0 AS start_s,"
     "  run_ms / 1000.0 AS duration_s, cpu_ms / 1000.0 AS cpu_s, held_ms / 1000.0 AS held_s,"
     "  paused_ms / 1000.0 AS paused_s, lost_ms / 1000.0 AS lost_s,"
-    "  peak_bytes AS peak_memory_bytes, evictions, oom_kills FROM _jobs;"
+    "  nullif(peak_bytes, 0) AS peak_memory_bytes, evictions, oom_kills FROM _jobs;"
     "CREATE VIEW samples AS SELECT"
     "  run_id, attempt, at_ms / 1000.0 AS at_s, build_bytes AS memory_bytes, headroom_bytes,"
     "  swapped_bytes, leased_bytes, running, held, paused FROM _samples;"

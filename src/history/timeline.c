@@ -40,6 +40,16 @@ static enum bw_job_state read_state(struct bw_rows *rows)
     return state;
 }
 
+/* A job's figures are stored when its state changes, so they lack the time since. */
+static void add_open_span(struct bw_job_trace *job)
+{
+    const struct bw_span *span = &job->spans[job->span_count - 1];
+    uint64_t *account = job->state == BW_JOB_HELD     ? &job->held_ms
+                        : job->state == BW_JOB_PAUSED ? &job->paused_ms
+                                                      : &job->run_ms;
+    *account += span->end_ms - span->start_ms;
+}
+
 void bw_load_jobs(struct bw_history *history, int64_t id, unsigned attempt, uint64_t now_ms,
                   struct bw_timeline *timeline)
 {
@@ -64,6 +74,8 @@ void bw_load_jobs(struct bw_history *history, int64_t id, unsigned attempt, uint
         job->oom_kills = bw_rows_count(&rows);
         uint64_t end_ms = bw_rows_amount(&rows);
         bw_spans_parse(bw_rows_text(&rows), end_ms, job);
+        if (!bw_job_has_ended(job->state))
+            add_open_span(job);
     }
 }
 

@@ -209,6 +209,35 @@ START_TEST(a_run_left_unended_is_interrupted_and_names_its_unsettled_outputs)
 }
 END_TEST
 
+START_TEST(an_attempt_that_never_ends_still_has_its_figures)
+{
+    struct player player = start_run("/src", 60000);
+    play_job(&player, (struct bw_job){1, BW_JOB_RUNNING, .name = "a.c"});
+    play_job(&player, (struct bw_job){2, BW_JOB_HELD, .name = "b.c"});
+    play_job(&player, (struct bw_job){3, BW_JOB_RUNNING, .name = "c.c"});
+    play_job(&player, (struct bw_job){3, BW_JOB_PAUSED, .name = "c.c"});
+    play_job(&player, (struct bw_job){3, BW_JOB_EVICTING, .evictions = 1});
+    play_job(&player, (struct bw_job){3, BW_JOB_HELD, .evictions = 1});
+    struct bw_sample sample = {.build_bytes = BW_GIB, .leased_bytes = BW_MIB};
+    play(&player, (struct bw_event){.type = BW_EVENT_SAMPLE, .sample = sample});
+    int64_t id = walk_away(&player);
+
+    bw_autorun struct bw_run run = run_of(id);
+    const struct bw_counters *counters = &run.attempts[0].counters;
+    ck_assert_uint_eq(counters->peak_memory_bytes, BW_GIB);
+    ck_assert_uint_eq(counters->swap_bytes, BW_MIB);
+    ck_assert_uint_eq(counters->holds, 1);
+    ck_assert_uint_eq(counters->pauses, 1);
+    ck_assert_uint_eq(counters->evictions, 1);
+    ck_assert_uint_eq(counters->most_jobs, 3);
+
+    struct bw_timeline timeline = timeline_of(id);
+    ck_assert_uint_ge(timeline.jobs[0].run_ms, 60000);
+    ck_assert_uint_ge(timeline.jobs[1].held_ms, 60000);
+    bw_timeline_clear(&timeline);
+}
+END_TEST
+
 START_TEST(only_an_unattended_run_can_be_taken_up_or_abandoned)
 {
     bw_autohistory struct bw_history *history = open_history();
@@ -277,6 +306,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, ten_hours_of_samples_are_thinned_evenly_and_keep_the_peak);
     tcase_add_test(tests, the_newest_lesson_wins_and_outlives_its_run);
     tcase_add_test(tests, a_run_left_unended_is_interrupted_and_names_its_unsettled_outputs);
+    tcase_add_test(tests, an_attempt_that_never_ends_still_has_its_figures);
     tcase_add_test(tests, only_an_unattended_run_can_be_taken_up_or_abandoned);
     tcase_add_test(tests, a_queued_run_can_fail_with_a_cause);
     tcase_add_test(tests, a_commit_that_fails_is_made_later);
