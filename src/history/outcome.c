@@ -1,6 +1,7 @@
 #include "outcome.h"
 
 #include <buildwarden/model/json.h>
+#include <buildwarden/sys/process.h>
 
 #define EXIT_VALUES(exit)                                                                          \
     BW_INT_IF((exit).known && !(exit).signal, (exit).code), BW_INT_IF((exit).signal, (exit).signal)
@@ -83,8 +84,8 @@ void bw_store_counters(struct bw_history *history, int64_t id, unsigned attempt,
 void bw_store_attempt(struct bw_history *history, const struct bw_secrets *secrets, int64_t id,
                       const struct bw_attempt *attempt)
 {
-    if (bw_db_run(history, "INSERT OR IGNORE INTO _attempts (run_id, number) VALUES (?, ?)",
-                  BW_VALUES(BW_INT(id), BW_INT(attempt->number))))
+    if (bw_db_run(history, "INSERT OR IGNORE INTO _attempts (run_id, number, cores) VALUES (?,?,?)",
+                  BW_VALUES(BW_INT(id), BW_INT(attempt->number), BW_INT(bw_cpu_count()))))
         bw_db_run(history, "UPDATE _runs SET attempt_count = attempt_count + 1 WHERE id = ?",
                   BW_VALUES(BW_INT(id)));
     bw_db_run(history,

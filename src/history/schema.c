@@ -51,7 +51,7 @@ static const char version_1[] =
     "  run_id INTEGER, number INTEGER,"
     "  started_at_ms INTEGER, duration_ms INTEGER, exit_code INTEGER, signal INTEGER,"
     "  peak_bytes INTEGER, swap_bytes INTEGER, holds INTEGER, pauses INTEGER,"
-    "  evictions INTEGER, oom_kills INTEGER, most_jobs INTEGER,"
+    "  evictions INTEGER, oom_kills INTEGER, most_jobs INTEGER, cores INTEGER,"
     "  steps INTEGER, job_count INTEGER, cpu_ms INTEGER," /* omitted jobs included */
     "  kind TEXT, rule TEXT, summary TEXT, line TEXT, cause TEXT,"
     "  retry INTEGER, remedy TEXT, refusal TEXT, cost TEXT, permanent TEXT, feature_lost TEXT,"

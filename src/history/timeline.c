@@ -83,13 +83,14 @@ int bw_history_timeline(struct bw_history *history, int64_t id, unsigned attempt
                         struct bw_timeline *timeline, struct bw_error *error)
 {
     bw_autorows struct bw_rows rows = bw_db_select(
-        history, "SELECT duration_ms, job_count FROM _attempts WHERE run_id = ? AND number = ?",
+        history, "SELECT duration_ms, job_count, cores FROM _attempts WHERE run_id = ? AND number = ?",
         BW_VALUES(BW_INT(id), BW_INT(attempt)));
     *timeline = (struct bw_timeline){0};
     if (bw_rows_next(&rows)) {
         load_samples(history, id, attempt, timeline);
         bw_load_jobs(history, id, attempt, bw_rows_amount(&rows), timeline);
         timeline->omitted_jobs = bw_less(bw_rows_amount(&rows), timeline->job_count);
+        timeline->cores = bw_rows_count(&rows);
     }
     if (history->failure)
         bw_timeline_clear(timeline);

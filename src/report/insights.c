@@ -1,9 +1,7 @@
-#include "insights.h"
+#include <buildwarden/report.h>
 
 #include <inttypes.h>
 
-#include <buildwarden/report.h>
-#include <buildwarden/sys/process.h>
 #include <buildwarden/sys/units.h>
 
 #include "phase.h"
@@ -148,8 +146,8 @@ static void tell_of_more_memory(struct study *study)
             bw_size_label(lacking).text);
 }
 
-struct bw_strings bw_insights_on(unsigned cores, const struct bw_attempt *attempt,
-                                 const struct bw_timeline *timeline)
+struct bw_strings bw_report_insights(const struct bw_attempt *attempt,
+                                     const struct bw_timeline *timeline)
 {
     if (timeline->job_count == 0 || timeline->sample_count == 0)
         return (struct bw_strings){0};
@@ -159,7 +157,7 @@ struct bw_strings bw_insights_on(unsigned cores, const struct bw_attempt *attemp
         .timeline = timeline,
         .available_bytes = bw_available_bytes(timeline),
         .overhead_bytes = bw_overhead_bytes(timeline),
-        .cores = cores,
+        .cores = BW_MAX(timeline->cores, 1),
         .asked_jobs = BW_MAX(attempt->counters.most_jobs, 1),
     };
     struct waits waits = count_waits(timeline);
@@ -173,10 +171,4 @@ struct bw_strings bw_insights_on(unsigned cores, const struct bw_attempt *attemp
     if (!has_succeeded(attempt))
         say(&study, "The estimates cover only the jobs that this attempt reached.");
     return study.lines;
-}
-
-struct bw_strings bw_report_insights(const struct bw_attempt *attempt,
-                                     const struct bw_timeline *timeline)
-{
-    return bw_insights_on(bw_cpu_count(), attempt, timeline);
 }

@@ -131,3 +131,12 @@ def test_a_report_that_cannot_be_made_spares_the_old_one(box: Sandbox) -> None:
     assert (full.returncode, full.stderr) == (
         1, "buildwarden: cannot write /dev/full: No space left on device\n")
     assert box.run("buildwarden", "report", "-o").returncode == 2
+
+
+def test_the_estimates_go_by_the_cpus_of_the_build_and_not_of_the_reader(box: Sandbox) -> None:
+    need("make", "gcc", "taskset")
+    hungry.write_project(box, 160, files=2)
+    box.ok("buildwarden", "--memory", "200M", "--", "make", "-j3")
+    one_cpu = str(min(os.sched_getaffinity(0)))
+    shown = box.ok("buildwarden", "show").stdout
+    assert box.ok("taskset", "-c", one_cpu, "buildwarden", "show").stdout == shown

@@ -8,7 +8,6 @@
 #include <buildwarden/sys/text.h>
 
 #include "report/html.h"
-#include "report/insights.h"
 #include "report/phase.h"
 #include "report/replay.h"
 
@@ -166,7 +165,8 @@ static void expect_insights(uint64_t duration_s, unsigned most_jobs, struct bw_c
         .cause = cause,
         .counters = {.most_jobs = most_jobs, .peak_memory_bytes = 700 * BW_MIB},
     };
-    bw_autostrings struct bw_strings lines = bw_insights_on(4, &attempt, &timeline);
+    timeline.cores = 4;
+    bw_autostrings struct bw_strings lines = bw_report_insights(&attempt, &timeline);
     bw_autofree char *text =
         CAPTURE(for (size_t i = 0; i < lines.count; i++) fprintf(out, "%s\n", lines.items[i]));
     ck_assert_str_eq(text, expected);

@@ -1,5 +1,4 @@
-/* What happened within one attempt, as the history kept it. Times count from the attempt's start.
- */
+/* What the history kept of one attempt. Times count from the attempt's start. */
 #pragma once
 
 #include <buildwarden/model/event.h>
@@ -31,6 +30,7 @@ struct bw_timeline {
     struct bw_job_trace *jobs; /* by arrival */
     size_t job_count;
     uint64_t omitted_jobs; /* of a huge build, only the heaviest and slowest jobs are kept */
+    unsigned cores; /* that the build could run on */
 };
 
 void bw_timeline_clear(struct bw_timeline *timeline);
