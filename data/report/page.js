@@ -44,8 +44,9 @@ const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const greatest = (items, value) => items.reduce((most, item) => Math.max(most, value(item)), 0);
 const overlaps = (a, b) => a.start <= b.end && b.start <= a.end;
 
-function readSample([at, build, headroom, swapped, running, held, paused]) {
-  return {at, build, available: build + headroom, swapped, running, held, paused};
+// `build` includes what is in swap.
+function readSample([at, build, available, swapped, running, held, paused]) {
+  return {at, build, available, swapped, running, held, paused};
 }
 
 function readJob([name, peak, cpu, evictions, kills, ...rows]) {
@@ -69,7 +70,7 @@ function readAttempt(script) {
                             greatest(jobs, job => job.end));
   const losses = jobs.flatMap(job => job.losses);
   const waits = jobs.flatMap(job => job.spans.filter(span => /held|paused/.test(span.phase)));
-  const peak = Math.max(MIB, greatest(samples, sample => sample.build + sample.swapped));
+  const peak = Math.max(MIB, greatest(samples, sample => sample.build));
   const shows = {
     build: true,
     swapped: samples.some(sample => sample.swapped > 0),
@@ -163,8 +164,8 @@ function drawMemory({attempt, range, find}) {
 
   series.textContent = axes.textContent = "";
   if (attempt.shows.swapped)
-    drawArea(series, points(sample => sample.build + sample.swapped, Math.max), floor, "swapped");
-  drawArea(series, points(sample => sample.build, Math.max), floor, "build");
+    drawArea(series, points(sample => sample.build, Math.max), floor, "swapped");
+  drawArea(series, points(sample => sample.build - sample.swapped, Math.max), floor, "build");
   if (attempt.shows.available)
     drawEdge(series, points(sample => sample.available, Math.min), "available");
   drawWaits(series, scale, attempt.waits.filter(wait => overlaps(wait, range)));
@@ -176,7 +177,7 @@ function drawMemory({attempt, range, find}) {
 function describeSample(sample) {
   return [
     `At ${clockLabel(sample.at)}`,
-    `${sizeLabel(sample.build)} of ${sizeLabel(sample.available)}`,
+    `${sizeLabel(sample.build - sample.swapped)} of ${sizeLabel(sample.available)}`,
     sample.swapped && `${sizeLabel(sample.swapped)} in swap`,
     ["running", "held", "paused"].filter(state => sample[state])
       .map(state => `${sample[state]} ${state}`).join(", "),

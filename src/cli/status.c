@@ -137,7 +137,7 @@ static void print_machine(const struct survey *survey, const struct bw_sample *s
         bw_list_add(&memory, "%s in use, %s of headroom", bw_size_label(sample->build_bytes).text,
                     bw_size_label(sample->headroom_bytes).text);
     if (sample->swapped_bytes > 0 || sample->leased_bytes > 0)
-        bw_list_add(&swap, "%s in use, %s leased", bw_size_label(sample->swapped_bytes).text,
+        bw_list_add(&swap, "%s of that is swapped out, %s leased", bw_size_label(sample->swapped_bytes).text,
                     bw_size_label(sample->leased_bytes).text);
     bw_autofree char *heat =
         survey->has_temperature ? bw_format("%.0f C", survey->millidegrees / 1000.0) : NULL;

@@ -37,8 +37,7 @@ static size_t column_at(const struct chart *chart, uint64_t at_ms)
 static void absorb(struct column *column, const struct bw_sample *sample)
 {
     column->build_bytes = BW_MAX(column->build_bytes, sample->build_bytes);
-    column->available_bytes =
-        BW_MIN(column->available_bytes, sample->build_bytes + sample->headroom_bytes);
+    column->available_bytes = BW_MIN(column->available_bytes, bw_ram_within_reach(sample));
     column->waiting = BW_MAX(column->waiting, sample->held + sample->paused);
 }
 

@@ -13,7 +13,7 @@ static void write_sample(FILE *out, const struct bw_timed_sample *timed)
 {
     const struct bw_sample *sample = &timed->sample;
     fprintf(out, "[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%u,%u,%u]", timed->at_ms,
-            sample->build_bytes / BW_KIB, sample->headroom_bytes / BW_KIB,
+            sample->build_bytes / BW_KIB, bw_ram_within_reach(sample) / BW_KIB,
             sample->swapped_bytes / BW_KIB, sample->running, sample->held, sample->paused);
 }
 

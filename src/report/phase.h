@@ -1,4 +1,4 @@
-/* A job's life as the page and the trace show it. */
+/* Jobs and samples, as the charts and the trace show them. */
 #pragma once
 
 #include <buildwarden/model/timeline.h>
@@ -26,4 +26,11 @@ static inline uint64_t bw_arrival_ms(const struct bw_job_trace *job)
 static inline uint64_t bw_departure_ms(const struct bw_job_trace *job)
 {
     return job->spans[job->span_count - 1].end_ms;
+}
+
+/* The RAM that the build had or could have taken. Its own figure includes what is in swap. */
+static inline uint64_t bw_ram_within_reach(const struct bw_sample *sample)
+{
+    return sample->headroom_bytes > 0 ? sample->build_bytes + sample->headroom_bytes
+                                      : bw_less(sample->build_bytes, sample->swapped_bytes);
 }

@@ -71,10 +71,8 @@ uint64_t bw_available_bytes(const struct bw_timeline *timeline)
 {
     size_t count = timeline->sample_count;
     bw_autofree uint64_t *totals = bw_alloc(count + 1, sizeof *totals);
-    for (size_t i = 0; i < count; i++) {
-        const struct bw_sample *sample = &timeline->samples[i].sample;
-        totals[i] = sample->build_bytes + sample->headroom_bytes;
-    }
+    for (size_t i = 0; i < count; i++)
+        totals[i] = bw_ram_within_reach(&timeline->samples[i].sample);
     qsort(totals, count, sizeof *totals, compare_bytes);
     return totals[count / 2];
 }

@@ -9,6 +9,7 @@ import pytest
 
 from rig import hungry
 from rig.browser import PHONE, Browser, chromium
+from rig.history import sql
 from rig.sandbox import Sandbox, need
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;<!--<script>"
@@ -104,6 +105,16 @@ def test_many_jobs_can_be_paged_and_filtered(box: Sandbox, browser: Browser) -> 
     assert len(browser.texts(".lane")) == 100
     browser.type("input", "UNIT77")
     assert browser.texts(".name") == ["unit77.c"]
+    assert_sound(browser, page)
+
+
+def test_swap_is_drawn_as_a_part_of_the_build_s_memory(box: Sandbox, browser: Browser) -> None:
+    box.ok("buildwarden", "--", "sleep", "2.5")
+    sql(box, "UPDATE _samples SET build_bytes = 4 << 30, swapped_bytes = 3 << 30,"
+             " headroom_bytes = 0")
+    page = page_of(box)
+    browser.open(page)
+    assert browser.texts(".axes .size") == ["1.0 GiB", "2.0 GiB", "3.0 GiB", "4.0 GiB"]
     assert_sound(browser, page)
 
 

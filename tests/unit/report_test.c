@@ -144,6 +144,13 @@ START_TEST(a_link_is_not_replayed_beside_its_objects)
 }
 END_TEST
 
+START_TEST(swap_does_not_pass_for_available_memory)
+{
+    add_sample(1, 2500, 2500)->swapped_bytes = 1500 * BW_MIB;
+    ck_assert_uint_eq(bw_available_bytes(&timeline), 1000 * BW_MIB);
+}
+END_TEST
+
 START_TEST(memory_that_no_job_explains_is_overhead)
 {
     add_job(500, 2, 2, 3);
@@ -366,6 +373,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_brief_peak_survives_at_any_width, 0, 20);
     tcase_add_test(tests, a_replay_packs_jobs_into_slots);
     tcase_add_test(tests, a_link_is_not_replayed_beside_its_objects);
+    tcase_add_test(tests, swap_does_not_pass_for_available_memory);
     tcase_add_test(tests, memory_that_no_job_explains_is_overhead);
     tcase_add_test(tests, a_saving_is_measured_against_the_highest_count_that_fits);
     tcase_add_test(tests, an_unfinished_attempt_claims_no_saving);
