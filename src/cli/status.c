@@ -6,7 +6,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include <buildwarden/daemon.h>
 #include <buildwarden/sys/board.h>
+#include <buildwarden/sys/process.h>
 #include <buildwarden/sys/text.h>
 
 #define JOBS_LISTED_PER_STATE 8
@@ -79,7 +81,7 @@ static cJSON *live_to_json(const struct survey *survey, const struct bw_run *run
     add_optional(json, "time_left_s", left->known, (double)left->ms / 1000);
     cJSON_AddBoolToObject(json, "time_left_is_guess", left->is_guess);
     add_optional(json, "time_left_from_run", left->run_id != 0, (double)left->run_id);
-    add_optional(json, "silent_s", live->attempt > 0, (double)live->silent_ms / 1000);
+    add_optional(json, "silent_s", live->attempt > 0 && !live->attempt_has_ended, (double)live->silent_ms / 1000);
     add_optional(json, "memory_bytes", is_sampled, (double)sample->build_bytes);
     add_optional(json, "headroom_bytes", is_sampled, (double)sample->headroom_bytes);
     add_optional(json, "swapped_bytes", is_sampled, (double)sample->swapped_bytes);
@@ -183,14 +185,40 @@ static void print_jobs(const struct bw_cause_style *style, const struct bw_timel
         print_jobs_in(style, timeline, live_states[i]);
 }
 
+static bool is_suspended(struct bw_history *history, int64_t id)
+{
+    struct bw_process supervisor;
+    return bw_process_read("", bw_history_supervisor(history, id), &supervisor) == 0 &&
+           supervisor.state == 'T';
+}
+
+/* Why nothing is being built, or null. */
+static char *describe_standstill(struct bw_history *history, const struct bw_run *run,
+                                 const struct bw_live *live)
+{
+    if (run->status == BW_STATUS_QUEUED) {
+        int64_t first = bw_spool_backlog().first;
+        return first != 0 && first != run->id ? bw_format("waiting behind run %" PRId64, first)
+                                              : bw_copy("next to start");
+    }
+    if (is_suspended(history, run->id))
+        return bw_copy("suspended; `fg` or SIGCONT continues it");
+    if (live->attempt_has_ended)
+        return bw_format("waiting to try again after attempt %u", live->attempt);
+    return live->attempt == 0 ? bw_copy("starting") : NULL;
+}
+
 static void print_live(const struct survey *survey, const struct bw_run *run,
                        const struct bw_live *live)
 {
     if (survey->count > 0)
         putchar('\n');
     bw_print_heading(&survey->style, run);
-    if (live->attempt == 0)
+    bw_autofree char *standstill = describe_standstill(survey->history, run, live);
+    if (standstill) {
+        bw_print_labelled(&survey->style, "now", standstill);
         return;
+    }
     bw_autofree char *progress = describe_progress(live);
     bw_autofree char *left = describe_time_left(&live->time_left);
     bw_print_labelled(&survey->style, "done", progress);
@@ -216,6 +244,20 @@ static void visit(struct bw_run_visitor *visitor, const struct bw_run *stored)
     bw_timeline_clear(&live.timeline);
 }
 
+/* After a reboot, where nothing has started the daemon, such a run holds up the queue. */
+static void print_awaiting_resume(struct survey *survey)
+{
+    int64_t id = bw_spool_backlog().first;
+    bw_autorun struct bw_run run = {0};
+    if (id == 0 || bw_history_run(survey->history, id, &run, NULL) < 0 ||
+        run.status != BW_STATUS_INTERRUPTED)
+        return;
+    bw_autofree char *advice = bw_format("`buildwarden wait %" PRId64 "` resumes it", id);
+    bw_print_heading(&survey->style, &run);
+    bw_print_labelled(&survey->style, "next", advice);
+    survey->count++;
+}
+
 /* Whoever asks the morning after wants to know how it went. */
 static void print_idle(const struct survey *survey)
 {
@@ -236,6 +278,8 @@ static int print_survey(bool as_json)
 
     int result = bw_history_open(BW_HISTORY_QUERY, &history, &survey.error);
     survey.history = history;
+    if (result == 0 && !json)
+        print_awaiting_resume(&survey);
     if (result == 0)
         result = bw_history_list_active(history, &survey.visitor, &survey.error);
     if (survey.result < 0 || (result < 0 && result != -ENOENT))
@@ -251,9 +295,11 @@ static int status_main(int argc, char **argv)
 {
     static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {0}};
     bool as_json = false;
-    for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1; as_json = true)
+    for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
         if (option != 'j')
             return bw_complain_of_option(BW_EXIT_USAGE, option, argv);
+        as_json = true;
+    }
     if (optind < argc)
         return bw_complain(BW_EXIT_USAGE, "unexpected argument '%s'; `show` takes a run",
                            argv[optind]);

@@ -86,8 +86,8 @@ static void store_tally(struct bw_history *history, int64_t id, const struct bw_
                         BW_INT(tally->elapsed_ms), BW_INT(id), BW_INT(tally->attempt)));
     bw_store_counters(history, id, tally->attempt, &tally->counters);
     bw_db_run(history, "REPLACE INTO _live VALUES (?,?,?,?, ?,?,?, ?,?,?,?, ?,?,?)",
-              BW_VALUES(BW_INT(id), BW_INT(tally->attempt), BW_INT(bw_epoch_ms()),
-                        BW_INT(tally->silent_ms), BW_INT(tally->progress.done),
+              BW_VALUES(BW_INT(id), BW_INT(tally->attempt), BW_INT(tally->silent_ms),
+                        BW_INT(bw_monotonic_ms()), BW_INT(tally->progress.done),
                         BW_INT(tally->progress.total), BW_INT(tally->jobs_done),
                         SAMPLE_VALUES(tally->sample)));
 }

@@ -4,7 +4,7 @@
 
 #include <buildwarden/sys/units.h>
 
-/* A running supervisor writes every second. A longer gap is a clock that was set, or a stop. */
+/* A running supervisor writes every second. In a longer gap it was stopped, and did no work. */
 #define LONGEST_LAG_MS 5000
 
 /* Both yield the successful attempts of up to 20 runs before ?1, the newest first. */
@@ -109,7 +109,8 @@ int bw_history_live(struct bw_history *history, int64_t id, struct bw_live *live
 {
     bw_autorows struct bw_rows rows = bw_db_select(
         history,
-        "SELECT number, written_at_ms, duration_ms, silent_ms, steps_done, steps_total,"
+        "SELECT number, written_ms, ifnull(exit_code, signal) NOT NULL,"
+        " duration_ms, silent_ms, steps_done, steps_total,"
         " build_bytes, headroom_bytes, swapped_bytes, leased_bytes, running, held, paused,"
         " steps, cpu_ms, job_count, jobs_done"
         " FROM _live JOIN _attempts ON _attempts.run_id = _live.run_id AND number = attempt"
@@ -120,9 +121,12 @@ int bw_history_live(struct bw_history *history, int64_t id, struct bw_live *live
         return bw_db_outcome(history, error);
 
     live->attempt = bw_rows_count(&rows);
-    uint64_t lag_ms = bw_less((uint64_t)bw_epoch_ms(), bw_rows_amount(&rows));
-    live->lag_ms = BW_MIN(lag_ms, LONGEST_LAG_MS);
-    live->elapsed_ms = bw_rows_amount(&rows) + live->lag_ms;
+    live->lag_ms = bw_less(bw_monotonic_ms(), bw_rows_amount(&rows));
+    live->attempt_has_ended = bw_rows_int(&rows);
+    if (live->attempt_has_ended)
+        return bw_db_outcome(history, error);
+
+    live->elapsed_ms = bw_rows_amount(&rows) + BW_MIN(live->lag_ms, LONGEST_LAG_MS);
     live->silent_ms = bw_rows_amount(&rows) + live->lag_ms;
     live->progress.done = bw_rows_amount(&rows);
     live->progress.total = bw_rows_amount(&rows);

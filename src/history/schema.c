@@ -74,7 +74,8 @@ static const char version_1[] =
 
     /* These two hold rows only until their run ends. */
     "CREATE TABLE _live ("
-    "  run_id INTEGER PRIMARY KEY, attempt INTEGER, written_at_ms INTEGER, silent_ms INTEGER,"
+    "  run_id INTEGER PRIMARY KEY, attempt INTEGER, silent_ms INTEGER,"
+    "  written_ms INTEGER," /* by the monotonic clock: a board's date is often set late */
     "  steps_done INTEGER, steps_total INTEGER, jobs_done INTEGER,"
     "  build_bytes INTEGER, headroom_bytes INTEGER, swapped_bytes INTEGER, leased_bytes INTEGER,"
     "  running INTEGER, held INTEGER, paused INTEGER);"

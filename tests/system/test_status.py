@@ -1,12 +1,16 @@
 """`status` and `log` on builds that are still going, and every query on a terminal."""
 
+import contextlib
 import os
+import signal
 import subprocess
 from typing import Callable
 
 import pytest
 
+from rig import hungry
 from rig.history import active, running
+from rig.queue import Queue
 from rig.sandbox import Json, Sandbox, need, wait_for
 from rig.scripted import RULES_OPTION, script_failures
 from rig.terminal import Pty, tmux
@@ -80,6 +84,65 @@ def test_a_tool_that_hides_its_output_is_followed_by_the_jobs_of_an_earlier_run(
     assert run["progress"] == {"done": 1, "total": 3, "unit": "jobs"}
     assert (run["time_left_is_guess"], run["time_left_from_run"]) == (False, 1)
     assert run["time_left_s"] > 1
+
+
+def test_under_pip_jobs_are_counted_and_named(box: Sandbox) -> None:
+    need("gcc")
+    hungry.write_project(box, 0, files=2)
+    box.write("part1.c", '#include "../brake.h"\n')
+    os.mkfifo(box.root / "brake.h")
+    with running(box, "--", "python3", "-m", "pip", "wheel", "--no-index", "--no-build-isolation",
+                 "."):
+        run = status_once(box, lambda run: [job["name"] for job in run["jobs"]] == ["part1.c"])
+    assert run["progress"] == {"done": 2, "total": None, "unit": "jobs"}
+
+
+def status_says(box: Sandbox, text: str) -> None:
+    wait_for(lambda: text in box.ok("buildwarden", "status").stdout, f"status to say {text!r}")
+
+
+def test_a_held_job_is_listed_by_its_source(box: Sandbox) -> None:
+    need("gcc")
+    os.mkfifo(box.work / "brake.h")
+    box.write("leader.c", hungry.source("leader", 100) + '#include "brake.h"\n')
+    box.write("follower.c", hungry.source("follower", 100))
+    script = "gcc -c leader.c & cat; gcc -c follower.c"
+    with running(box, "--memory", "50M", "--", "sh", "-c", script) as build:
+        status_once(box, lambda run: (run["memory_bytes"] or 0) > 50 << 20)
+        assert build.stdin
+        build.stdin.close()
+        run = status_once(box, lambda run: len(run["jobs"]) == 2)
+    assert [(job["name"], job["state"]) for job in run["jobs"]] == \
+        [("leader.c", "running"), ("follower.c", "held")]
+
+
+def test_a_wait_between_attempts_does_not_pass_for_work(box: Sandbox) -> None:
+    script_failures(box, "outage")
+    with running(box, RULES_OPTION, "--", "./build"):
+        status_says(box, "waiting to try again after attempt 1")
+        run, = active(box)
+    assert (run["memory_bytes"], run["time_left_s"], run["jobs"]) == (None, None, [])
+
+
+def test_a_suspended_build_says_so(box: Sandbox) -> None:
+    with running(box, "--", "cat") as build:
+        build.send_signal(signal.SIGSTOP)
+        try:
+            status_says(box, "suspended")
+        finally:
+            build.send_signal(signal.SIGCONT)
+        status_says(box, "no compiler is running")
+
+
+def test_a_queued_run_names_the_one_ahead_and_a_crashed_one_how_to_resume(box: Sandbox) -> None:
+    with contextlib.closing(Queue(box)) as queue:
+        queue.submit_held()
+        queue.await_start()
+        queue.submit("--", "true")
+        status_says(box, "waiting behind run 1")
+        assert [run["status"] for run in active(box)] == ["running", "queued"]
+        queue.crash()
+        status_says(box, "`buildwarden wait 1` resumes it")
 
 
 def test_log_gives_each_attempt_byte_for_byte(box: Sandbox) -> None:
