@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <string.h>
 
 #define DEFAULT_AGE "90d"
 
@@ -11,15 +12,28 @@ struct request {
     uint64_t cap_bytes;
 };
 
+/* Elsewhere "6m" is minutes. Whoever meant months would lose nearly every run. */
+static bool could_mean_months(const char *age)
+{
+    const char *unit = age + strspn(age, "0123456789. ");
+    return strcasecmp(unit, "m") == 0 || strcasecmp(unit, "m ago") == 0;
+}
+
 static int take_request(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {{"older-than", required_argument, NULL, 'o'}, {0}};
     const char *age = DEFAULT_AGE;
-    for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1; age = optarg)
+    for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
         if (option != 'o')
             return bw_complain_of_option(BW_EXIT_USAGE, option, argv);
+        age = optarg;
+    }
     if (optind < argc)
         return bw_complain(BW_EXIT_USAGE, "unexpected argument '%s'; see --help", argv[optind]);
+    if (could_mean_months(age))
+        return bw_complain(BW_EXIT_USAGE,
+                           "--older-than: '%s' is ambiguous; write mo for months or min for minutes",
+                           age);
 
     struct bw_error error;
     if (bw_parse_moment(age, bw_epoch_ms(), &request->ended_by_ms, &error) < 0)
