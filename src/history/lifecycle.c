@@ -109,8 +109,9 @@ int bw_run_claim(struct bw_history *history, const struct bw_command *command,
     insist_on_unattended(history, claimed);
     bw_db_run(history,
               "UPDATE _runs SET status = 'running', stop_reason = NULL, exit_code = NULL,"
-              " signal = NULL, started_at_ms = CASE status WHEN 'queued' THEN ? ELSE"
-              " started_at_ms END WHERE id = ?",
+              " signal = NULL, lost_details = 0,"
+              " started_at_ms = CASE status WHEN 'queued' THEN ? ELSE started_at_ms END"
+              " WHERE id = ?",
               BW_VALUES(BW_INT(bw_epoch_ms()), BW_INT(claimed)));
     bw_db_run(history, "DELETE FROM _live WHERE run_id = ?", BW_VALUES(BW_INT(claimed)));
     int locked = history->failure ? history->failure : bw_lock_take(claimed);

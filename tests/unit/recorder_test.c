@@ -260,6 +260,23 @@ START_TEST(only_an_unattended_run_can_be_taken_up_or_abandoned)
 }
 END_TEST
 
+START_TEST(a_run_that_resumes_after_it_was_trimmed_has_details_again)
+{
+    struct player player = start_run("/src", 0);
+    play_job(&player, (struct bw_job){1, BW_JOB_SUCCEEDED, .name = "a.c"});
+    int64_t id = walk_away(&player);
+    bw_autohistory struct bw_history *history = open_history();
+    ck_assert_int_eq(bw_history_prune(history, 0, 0, &(struct bw_pruned){0}, NULL), 0);
+    ck_assert(bw_history_lost_details(history, id));
+
+    bw_autocommand struct bw_command command = make_in("/src");
+    struct bw_recorder *recorder;
+    ck_assert_int_eq(bw_recorder_start(history, &command, &id, &recorder, NULL), 0);
+    ck_assert_int_eq(bw_recorder_finish(recorder, NULL), 0);
+    ck_assert(!bw_history_lost_details(history, id));
+}
+END_TEST
+
 START_TEST(a_queued_run_can_fail_with_a_cause)
 {
     bw_autohistory struct bw_history *history = open_history();
@@ -308,6 +325,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_run_left_unended_is_interrupted_and_names_its_unsettled_outputs);
     tcase_add_test(tests, an_attempt_that_never_ends_still_has_its_figures);
     tcase_add_test(tests, only_an_unattended_run_can_be_taken_up_or_abandoned);
+    tcase_add_test(tests, a_run_that_resumes_after_it_was_trimmed_has_details_again);
     tcase_add_test(tests, a_queued_run_can_fail_with_a_cause);
     tcase_add_test(tests, a_commit_that_fails_is_made_later);
 }
