@@ -15,8 +15,7 @@
 
 #define LONGEST_WAIT_MS 10000
 
-/* Checking every page of this much takes about 2 ms. In a larger file, damage is met as it comes.
- */
+/* Checking every page of this much takes about 2 ms, and every command would pay for more. */
 #define LARGEST_CHECKED_BYTES ((off_t)BW_MIB)
 
 /*

@@ -117,6 +117,23 @@ def test_a_file_that_cannot_be_used_costs_one_warning_and_stays_as_it_is(
     assert path.read_bytes() == before
 
 
+def test_damage_in_a_large_file_ends_all_writing_once_it_is_met(box: Sandbox) -> None:
+    box.ok("buildwarden", "--", "true")
+    sql(box, "CREATE TABLE ballast AS SELECT zeroblob(2 << 20)")
+    (page,), = sql(box, "SELECT rootpage FROM sqlite_master WHERE name = '_lessons'")
+    path = box.state / "history.db"
+    with path.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xff" * 4096)
+    before = path.read_bytes()
+
+    assert len(listed(box)) == 1
+    build = box.ok("buildwarden", "--", "echo", "built")
+    assert (build.stdout, build.stderr.count("\n")) == ("built\n", 1)
+    assert "is damaged" in build.stderr
+    assert path.read_bytes() == before
+
+
 def test_an_unwritable_folder_costs_one_warning(box: Sandbox) -> None:
     box.state.mkdir(mode=0o500)
     box.become_ordinary_user()
