@@ -78,7 +78,7 @@ void bw_check_cmake_cache(struct bw_exam *exam)
 {
     const struct bw_build *build = &exam->build;
     if (!build->cache) {
-        bw_exam_find(exam, BW_HEALTH_OK, "none yet, so USE_* variables will be read");
+        bw_exam_find(exam, BW_HEALTH_OK, "none yet that could override a USE_* variable");
         return;
     }
     bw_autostrings struct bw_strings cache = {0};

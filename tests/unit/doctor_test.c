@@ -130,7 +130,7 @@ static void expect_findings(const char *variables, const char *topic, const char
 #define CLEAN_VARIABLES "ok variables: nothing suspect in CC, CFLAGS, CUDA_HOME and the like\n"
 #define CLEAN_FOLDER                                                                               \
     "ok submodules: none in this folder\n"                                                         \
-    "ok CMake cache: none yet, so USE_* variables will be read\n"
+    "ok CMake cache: none yet that could override a USE_* variable\n"
 
 START_TEST(a_nano)
 {
