@@ -25,12 +25,9 @@ static void write_job(FILE *out, const struct bw_job_trace *job)
     bw_html_json(out, name);
     fprintf(out, ",%" PRIu64 ",%" PRIu64 ",%u,%u", job->peak_bytes / BW_KIB, job->cpu_ms,
             job->evictions, job->oom_kills);
-    for (size_t i = 0; i < job->span_count; i++) {
-        const char *phase = bw_phase_name(bw_phase_of(job, i));
-        if (phase)
-            fprintf(out, ",[\"%s\",%" PRIu64 ",%" PRIu64 "]", phase, job->spans[i].start_ms,
-                    job->spans[i].end_ms);
-    }
+    for (size_t i = 0; i < job->span_count; i++)
+        fprintf(out, ",[\"%s\",%" PRIu64 ",%" PRIu64 "]", bw_phase_name(bw_phase_of(job, i)),
+                job->spans[i].start_ms, job->spans[i].end_ms);
     fputc(']', out);
 }
 

@@ -7,8 +7,6 @@ enum bw_phase bw_phase_of(const struct bw_job_trace *job, size_t span)
         return BW_PHASE_HELD;
     if (state == BW_JOB_PAUSED)
         return BW_PHASE_PAUSED;
-    if (bw_job_has_ended(state))
-        return BW_PHASE_NONE;
 
     for (size_t later = span + 1; later < job->span_count; later++)
         if (job->spans[later].state == BW_JOB_HELD)
@@ -20,7 +18,7 @@ const char *bw_phase_name(enum bw_phase phase)
 {
     static const char *const names[] = {
         [BW_PHASE_HELD] = "held", [BW_PHASE_RUNNING] = "running", [BW_PHASE_PAUSED] = "paused",
-        [BW_PHASE_LOST] = "lost", [BW_PHASE_FAILED] = "failed",   [BW_PHASE_NONE] = NULL,
+        [BW_PHASE_LOST] = "lost", [BW_PHASE_FAILED] = "failed",
     };
     return names[phase];
 }

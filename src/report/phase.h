@@ -12,7 +12,6 @@ enum bw_phase {
     BW_PHASE_PAUSED,
     BW_PHASE_LOST, /* running, in a try that was then evicted or killed */
     BW_PHASE_FAILED,
-    BW_PHASE_NONE, /* the job has ended */
 };
 
 enum bw_phase bw_phase_of(const struct bw_job_trace *job, size_t span);

@@ -1,5 +1,4 @@
-/* Chrome's trace event format. An attempt is a process, and jobs share as few threads as will do.
- */
+/* Chrome's trace event format. An attempt is a process, and its jobs share the fewest threads. */
 #include <buildwarden/report.h>
 
 #include <stdlib.h>
@@ -116,7 +115,7 @@ static void emit_job(struct trace *trace, const struct bw_job_trace *job, size_t
     for (size_t i = 0; i < job->span_count; i++) {
         const struct bw_span *span = &job->spans[i];
         const char *phase = bw_phase_name(bw_phase_of(job, i));
-        if (phase && span->end_ms > span->start_ms)
+        if (span->end_ms > span->start_ms)
             emit(trace, new_slice(trace, "phase", phase, lane, span->start_ms, span->end_ms));
     }
 }
