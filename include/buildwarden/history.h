@@ -38,7 +38,8 @@ struct bw_recorder;
 
 /*
  * With `*id` 0, adds a run and fills in its id. Otherwise takes up that queued or interrupted run,
- * and returns -EBUSY if it is neither. `history` is the recorder's until it finishes.
+ * and returns -EBUSY if it is neither. Only a run that is taken up waits for the disk at each
+ * attempt and job. `history` is the recorder's until it finishes.
  */
 int bw_recorder_start(struct bw_history *history, const struct bw_command *command, int64_t *id,
                       struct bw_recorder **recorder, struct bw_error *error);

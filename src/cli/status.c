@@ -119,10 +119,12 @@ static struct bw_label rough_label(uint64_t ms)
     return bw_duration_label(BW_MAX((ms + step_ms / 2) / step_ms, 1) * step_ms);
 }
 
-static char *describe_time_left(const struct bw_time_left *left)
+static char *describe_time_left(const struct bw_live *live)
 {
+    const struct bw_time_left *left = &live->time_left;
     if (!left->known)
-        return bw_copy("not known yet");
+        return bw_copy(live->counts_jobs ? "not known without a total or an earlier run to go by"
+                                         : "not known yet");
     struct bw_label time = rough_label(left->ms);
     if (left->run_id == 0)
         return bw_format("perhaps %s (a guess from the pace so far)", time.text);
@@ -220,7 +222,7 @@ static void print_live(const struct survey *survey, const struct bw_run *run,
         return;
     }
     bw_autofree char *progress = describe_progress(live);
-    bw_autofree char *left = describe_time_left(&live->time_left);
+    bw_autofree char *left = describe_time_left(live);
     bw_print_labelled(&survey->style, "done", progress);
     bw_print_labelled(&survey->style, "left", left);
     print_machine(survey, &live->sample);
