@@ -100,8 +100,8 @@ struct bw_time_left {
 
 /* Where a running build's current attempt stands. */
 struct bw_live {
-    unsigned attempt; /* 0 until one has started */
-    uint64_t lag_ms;  /* since the run was last written */
+    unsigned attempt;       /* 0 until one has started */
+    uint64_t lag_ms;        /* since the run was last written */
     bool attempt_has_ended; /* and the next has not started, so all below is zero */
     uint64_t elapsed_ms;
     uint64_t silent_ms; /* since its last output */

@@ -31,9 +31,9 @@ static int take_request(int argc, char **argv, struct request *request)
     if (optind < argc)
         return bw_complain(BW_EXIT_USAGE, "unexpected argument '%s'; see --help", argv[optind]);
     if (could_mean_months(age))
-        return bw_complain(BW_EXIT_USAGE,
-                           "--older-than: '%s' is ambiguous; write mo for months or min for minutes",
-                           age);
+        return bw_complain(
+            BW_EXIT_USAGE,
+            "--older-than: '%s' is ambiguous; write mo for months or min for minutes", age);
 
     struct bw_error error;
     if (bw_parse_moment(age, bw_epoch_ms(), &request->ended_by_ms, &error) < 0)

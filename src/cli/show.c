@@ -140,7 +140,8 @@ static void print_first_jobs(const struct bw_cause_style *style, const char *hea
     printf("\n%s\n", heading);
     for (size_t i = 0; i < BW_MIN(timeline->job_count, JOBS_LISTED); i++) {
         const struct bw_job_trace *job = &timeline->jobs[i];
-        struct bw_label peak = job->peak_bytes ? bw_size_label(job->peak_bytes) : (struct bw_label){"-"};
+        struct bw_label peak =
+            job->peak_bytes ? bw_size_label(job->peak_bytes) : (struct bw_label){"-"};
         int used = printf("%9s %11s  ", peak.text, bw_duration_label(job->run_ms).text);
         bw_autofree char *name =
             bw_fit(job->name, bw_columns_left(style, (size_t)used), BW_CUT_START);

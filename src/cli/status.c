@@ -81,7 +81,8 @@ static cJSON *live_to_json(const struct survey *survey, const struct bw_run *run
     add_optional(json, "time_left_s", left->known, (double)left->ms / 1000);
     cJSON_AddBoolToObject(json, "time_left_is_guess", left->is_guess);
     add_optional(json, "time_left_from_run", left->run_id != 0, (double)left->run_id);
-    add_optional(json, "silent_s", live->attempt > 0 && !live->attempt_has_ended, (double)live->silent_ms / 1000);
+    add_optional(json, "silent_s", live->attempt > 0 && !live->attempt_has_ended,
+                 (double)live->silent_ms / 1000);
     add_optional(json, "memory_bytes", is_sampled, (double)sample->build_bytes);
     add_optional(json, "headroom_bytes", is_sampled, (double)sample->headroom_bytes);
     add_optional(json, "swapped_bytes", is_sampled, (double)sample->swapped_bytes);
@@ -141,7 +142,8 @@ static void print_machine(const struct survey *survey, const struct bw_sample *s
         bw_list_add(&memory, "%s in use, %s of headroom", bw_size_label(sample->build_bytes).text,
                     bw_size_label(sample->headroom_bytes).text);
     if (sample->swapped_bytes > 0 || sample->leased_bytes > 0)
-        bw_list_add(&swap, "%s of that is swapped out, %s leased", bw_size_label(sample->swapped_bytes).text,
+        bw_list_add(&swap, "%s of that is swapped out, %s leased",
+                    bw_size_label(sample->swapped_bytes).text,
                     bw_size_label(sample->leased_bytes).text);
     bw_autofree char *heat =
         survey->has_temperature ? bw_format("%.0f C", survey->millidegrees / 1000.0) : NULL;

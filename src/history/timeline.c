@@ -83,7 +83,8 @@ int bw_history_timeline(struct bw_history *history, int64_t id, unsigned attempt
                         struct bw_timeline *timeline, struct bw_error *error)
 {
     bw_autorows struct bw_rows rows = bw_db_select(
-        history, "SELECT duration_ms, job_count, cores FROM _attempts WHERE run_id = ? AND number = ?",
+        history,
+        "SELECT duration_ms, job_count, cores FROM _attempts WHERE run_id = ? AND number = ?",
         BW_VALUES(BW_INT(id), BW_INT(attempt)));
     *timeline = (struct bw_timeline){0};
     if (bw_rows_next(&rows)) {

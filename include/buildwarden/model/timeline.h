@@ -30,7 +30,7 @@ struct bw_timeline {
     struct bw_job_trace *jobs; /* by arrival */
     size_t job_count;
     uint64_t omitted_jobs; /* of a huge build, only the heaviest and slowest jobs are kept */
-    unsigned cores; /* that the build could run on */
+    unsigned cores;        /* that the build could run on */
 };
 
 void bw_timeline_clear(struct bw_timeline *timeline);
