@@ -10,8 +10,7 @@
 /* These reach one command line together. */
 static const char *const flag_variables[] = {"CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"};
 
-/* Points against a variable. One that is only in a cache may be the user's own -D, and starts at 0.
- */
+/* Points against a value. One that is only in a cache may be the user's -D, and starts at 0. */
 enum {
     IS_SET = 1,
     IS_MALFORMED = 2, /* flags that do not begin with a flag */
@@ -36,34 +35,44 @@ static bool is_quoted_in(const char *text, const char *value)
     return false;
 }
 
-static unsigned points_against(const struct bw_evidence *evidence, const char *name)
+static bool holds_flags(const char *name)
 {
-    const char *present = bw_variable_get(evidence->failed, name);
-    const char *value = present ? present : cached_value(&evidence->survey->trees, name);
+    return bw_ends_with(name, "FLAGS");
+}
+
+static unsigned points_against(const struct bw_cause *cause, const char *name, const char *value)
+{
     if (!value)
         return 0;
     char first = value[strspn(value, " \t")];
-    bool is_malformed = bw_ends_with(name, "FLAGS") && first && first != '-';
-    return (present ? IS_SET : 0U) + (is_malformed ? IS_MALFORMED : 0U) +
-           (is_quoted_in(evidence->cause->text, value) ? IS_QUOTED : 0U);
+    bool is_malformed = holds_flags(name) && first && first != '-';
+    return (is_malformed ? IS_MALFORMED : 0U) + (is_quoted_in(cause->text, value) ? IS_QUOTED : 0U);
 }
 
 struct verdict {
     unsigned points;
-    struct bw_changes cleared;
+    struct bw_changes fix;
 };
 
-static void accuse(struct verdict *worst, const char *name, unsigned points)
+static void accuse(const struct bw_evidence *evidence, const char *name, unsigned least_points,
+                   struct verdict *worst)
 {
-    if (points > worst->points) {
-        worst->points = points;
-        bw_changes_clear(&worst->cleared);
-    }
-    if (points > 0 && points == worst->points)
-        bw_changes_set_env(&worst->cleared, name, NULL);
+    const char *present = bw_variable_get(evidence->failed, name);
+    const char *cached =
+        !present || holds_flags(name) ? cached_value(&evidence->survey->trees, name) : NULL;
+    unsigned of_present = present ? IS_SET + points_against(evidence->cause, name, present) : 0;
+    unsigned of_cached = points_against(evidence->cause, name, cached);
+    unsigned points = BW_MAX(of_present, of_cached);
+    if (points < least_points || points < worst->points)
+        return;
+    if (points > worst->points)
+        bw_changes_clear(&worst->fix);
+    worst->points = points;
+    /* Where the user has mended the variable already, it is the cache that must follow. */
+    bw_changes_set_env(&worst->fix, name, of_cached > of_present ? present : NULL);
 }
 
-void bw_blame_variables(const struct bw_evidence *evidence, struct bw_changes *cleared)
+void bw_blame_variables(const struct bw_evidence *evidence, struct bw_changes *wanted)
 {
     const struct bw_changes *proposal = &evidence->cause->proposal;
     struct verdict worst = {0};
@@ -72,14 +81,11 @@ void bw_blame_variables(const struct bw_evidence *evidence, struct bw_changes *c
         const char *name = proposal->env[i].name;
         if (proposal->env[i].value)
             continue;
-        accuse(&worst, name, points_against(evidence, name));
+        accuse(evidence, name, IS_SET, &worst);
         is_about_flags |= bw_name_index(flag_variables, BW_COUNT(flag_variables), name) >= 0;
     }
-    for (size_t i = 0; is_about_flags && i < BW_COUNT(flag_variables); i++) {
-        unsigned points = points_against(evidence, flag_variables[i]);
-        if (points > IS_SET)
-            accuse(&worst, flag_variables[i], points);
-    }
-    bw_changes_merge(cleared, &worst.cleared);
-    bw_changes_clear(&worst.cleared);
+    for (size_t i = 0; is_about_flags && i < BW_COUNT(flag_variables); i++)
+        accuse(evidence, flag_variables[i], IS_MALFORMED, &worst);
+    bw_changes_merge(wanted, &worst.fix);
+    bw_changes_clear(&worst.fix);
 }

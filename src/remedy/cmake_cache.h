@@ -33,12 +33,15 @@ char *bw_cache_script(const struct bw_cache *cache);
 /* What the cache took from an environment variable such as CFLAGS, or null. */
 const char *bw_cache_memory_of(const struct bw_cache *cache, const char *variable);
 
-/* Whether the cache holds something that would outlast the changes to `before`'s variables. */
-bool bw_cache_is_stale(const struct bw_cache *cache, const struct bw_changes *changes,
-                       const struct bw_command *before);
+/*
+ * Whether the cache holds something that would outlast the changes to `before`'s variables.
+ * `is_generated` is false for the cache of a configure that failed.
+ */
+bool bw_cache_is_stale(const struct bw_cache *cache, bool is_generated,
+                       const struct bw_changes *changes, const struct bw_command *before);
 
 /* Makes it agree with those changes, and keeps every setting that they do not bear on. */
-void bw_cache_update(struct bw_cache *cache, const struct bw_changes *changes,
+void bw_cache_update(struct bw_cache *cache, bool is_generated, const struct bw_changes *changes,
                      const struct bw_command *before);
 
 /* Leaves only what a person may have set, and nothing that ties it to the folders it was in. */

@@ -147,7 +147,8 @@ bool bw_cmake_trees_are_stale(const struct bw_cmake_trees *trees, const struct b
                               const struct bw_command *before)
 {
     for (size_t i = 0; i < trees->count; i++)
-        if (bw_cache_is_stale(&trees->items[i].cache, changes, before))
+        if (bw_cache_is_stale(&trees->items[i].cache, trees->items[i].is_generated, changes,
+                              before))
             return true;
     return false;
 }
@@ -248,7 +249,7 @@ int bw_cmake_tree_reset(struct bw_cmake_tree *tree, const struct bw_changes *cha
 {
     int result = keep_old_cache(tree);
     if (result == 0) {
-        bw_cache_update(&tree->cache, changes, command);
+        bw_cache_update(&tree->cache, tree->is_generated, changes, command);
         result = must_remove(tree, changes, command) && !has_foreign_preload(tree)
                      ? hand_on_settings(tree, command)
                      : rewrite_cache(tree);

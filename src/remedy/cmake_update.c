@@ -73,15 +73,16 @@ static bool remove_matching(struct bw_cache *cache, const char *name_glob, const
     return cache->count < count;
 }
 
-/* `flags` with the words of `old` exchanged for those of `new`. */
-static char *exchange_words(const char *flags, const char *old, const char *new)
+/* `flags` with the words of `old` exchanged for those of `wanted`. */
+static char *exchange_words(const char *flags, const char *old, const char *wanted)
 {
     const char *at = bw_words_find(flags, old);
-    if (!at || bw_words_find(flags, new))
-        return bw_words_with(flags, new);
+    bool is_done = bw_words_find(wanted, old) && bw_words_find(flags, wanted);
+    if (!at || is_done)
+        return bw_words_with(flags, wanted);
     const char *rest = at + strlen(old);
-    return bw_format("%.*s%s%s", (int)(at - flags), flags, new,
-                     *new ? rest : rest + strspn(rest, " "));
+    return bw_format("%.*s%s%s", (int)(at - flags), flags, wanted,
+                     *wanted ? rest : rest + strspn(rest, " "));
 }
 
 static char *trimmed(const char *text)
@@ -94,12 +95,12 @@ static char *trimmed(const char *text)
 }
 
 static bool update_flags(struct bw_cache *cache, const char *entry, const char *old,
-                         const char *new)
+                         const char *wanted)
 {
     const char *flags = bw_cache_get(cache, entry);
     if (!flags)
         return false;
-    bw_autofree char *exchanged = exchange_words(flags, old, new);
+    bw_autofree char *exchanged = exchange_words(flags, old, wanted);
     if (bw_same(exchanged, flags))
         return false;
     bw_autofree char *updated = trimmed(exchanged);
@@ -112,24 +113,24 @@ static bool update_flags(struct bw_cache *cache, const char *entry, const char *
 }
 
 static bool update_fed_flags(struct bw_cache *cache, const struct feed *feed, const char *old,
-                             const char *new)
+                             const char *wanted, bool is_generated)
 {
-    /* The user may have unset it already, and be failing on what the cache remembers. */
-    if (!old && !new)
+    /* The user may have unset it already, or mended it after a configure that failed on it. */
+    if (bw_same(old, wanted) && (!wanted || !is_generated))
         old = bw_cache_memory_of(cache, feed->variable);
     bw_autofree char *old_words = trimmed(old ? old : "");
     /* CFLAGS are taken out of C++'s flags, but never put there: some are errors in C++. */
-    size_t count = new &&bw_same(feed->variable, "CFLAGS") ? 1 : BW_COUNT(feed->entries);
+    size_t count = wanted && bw_same(feed->variable, "CFLAGS") ? 1 : BW_COUNT(feed->entries);
 
     bool changed = false;
     for (size_t i = 0; i < count && feed->entries[i]; i++)
-        changed |= update_flags(cache, feed->entries[i], old_words, new ? new : "");
+        changed |= update_flags(cache, feed->entries[i], old_words, wanted ? wanted : "");
     return changed;
 }
 
-static bool forget_compiler(struct bw_cache *cache, const struct feed *feed, const char *new)
+static bool forget_compiler(struct bw_cache *cache, const struct feed *feed, const char *wanted)
 {
-    if (new &&bw_same(bw_cache_memory_of(cache, feed->variable), new))
+    if (wanted && bw_same(bw_cache_memory_of(cache, feed->variable), wanted))
         return false;
     bool changed = false;
     for (size_t i = 0; i < BW_COUNT(feed->entries) && feed->entries[i]; i++)
@@ -137,41 +138,43 @@ static bool forget_compiler(struct bw_cache *cache, const struct feed *feed, con
     return changed;
 }
 
-static bool update_setting(struct bw_cache *cache, const char *entry, const char *new)
+static bool update_setting(struct bw_cache *cache, const char *entry, const char *wanted)
 {
     const char *value = bw_cache_get(cache, entry);
-    if (!value || bw_same(value, new) || (new &&bw_value_is_off(value) && bw_value_is_off(new)))
+    if (!value || bw_same(value, wanted) ||
+        (wanted && bw_value_is_off(value) && bw_value_is_off(wanted)))
         return false;
-    if (!new)
+    if (!wanted)
         return remove_matching(cache, entry, "*");
-    bw_cache_set(cache, entry, new);
+    bw_cache_set(cache, entry, wanted);
     return true;
 }
 
-static bool update_entries(struct bw_cache *cache, const struct bw_changes *changes,
-                           const struct bw_command *before)
+static bool update_entries(struct bw_cache *cache, bool is_generated,
+                           const struct bw_changes *changes, const struct bw_command *before)
 {
     bool changed = false;
     for (size_t i = 0; i < changes->env_count; i++) {
-        const char *name = changes->env[i].name, *new = changes->env[i].value;
+        const char *name = changes->env[i].name, *wanted = changes->env[i].value;
         const struct feed *feed = find_feed(name);
         if (bw_is_job_variable(name))
             continue;
         if (!feed)
-            changed |= update_setting(cache, entry_name(name), new);
+            changed |= update_setting(cache, entry_name(name), wanted);
         else if (feed->how == FEEDS_COMPILER)
-            changed |= forget_compiler(cache, feed, new);
+            changed |= forget_compiler(cache, feed, wanted);
         else
-            changed |= update_fed_flags(cache, feed, bw_variable_get(before, name), new);
+            changed |=
+                update_fed_flags(cache, feed, bw_variable_get(before, name), wanted, is_generated);
     }
     return changed;
 }
 
-bool bw_cache_is_stale(const struct bw_cache *cache, const struct bw_changes *changes,
-                       const struct bw_command *before)
+bool bw_cache_is_stale(const struct bw_cache *cache, bool is_generated,
+                       const struct bw_changes *changes, const struct bw_command *before)
 {
     bw_autocache struct bw_cache copy = bw_cache_copy(cache);
-    return update_entries(&copy, changes, before);
+    return update_entries(&copy, is_generated, changes, before);
 }
 
 /* What CMake concluded from a compiler that did not work: no tools, and no -O3 for Release. */
@@ -191,10 +194,10 @@ static bool is_cmake_option(const char *name)
     return false;
 }
 
-void bw_cache_update(struct bw_cache *cache, const struct bw_changes *changes,
+void bw_cache_update(struct bw_cache *cache, bool is_generated, const struct bw_changes *changes,
                      const struct bw_command *before)
 {
-    update_entries(cache, changes, before);
+    update_entries(cache, is_generated, changes, before);
     for (size_t i = 0; i < changes->env_count; i++) {
         const struct bw_env_change *change = &changes->env[i];
         if (find_feed(change->name))
@@ -209,8 +212,10 @@ static bool is_setting(const struct bw_cache_entry *entry, bool generator_too)
 {
     if (bw_same(entry->name, "CMAKE_GENERATOR") || bw_same(entry->name, "CMAKE_MAKE_PROGRAM"))
         return generator_too;
-    return !bw_same(entry->type, "INTERNAL") && !bw_same(entry->type, "STATIC") && *entry->value &&
-           !bw_ends_with(entry->value, "NOTFOUND");
+    /* An empty entry of CMake's own would keep it from reading the environment again. */
+    bool is_vacant = (!*entry->value && bw_starts_with(entry->name, "CMAKE_")) ||
+                     bw_ends_with(entry->value, "NOTFOUND");
+    return !bw_same(entry->type, "INTERNAL") && !bw_same(entry->type, "STATIC") && !is_vacant;
 }
 
 void bw_cache_keep_settings(struct bw_cache *cache, const char *folder, bool generator_too)

@@ -22,7 +22,7 @@ void bw_decide_jobs(const struct bw_evidence *evidence, struct bw_plan *plan);
 void bw_decide_swap(const struct bw_evidence *evidence, struct bw_plan *plan);
 
 /* Of the variables that the proposal would clear, and their kin, adds those most to blame. */
-void bw_blame_variables(const struct bw_evidence *evidence, struct bw_changes *cleared);
+void bw_blame_variables(const struct bw_evidence *evidence, struct bw_changes *wanted);
 
 /* Fills in what the changes cost, and how to keep them. */
 void bw_explain(const struct bw_evidence *evidence, struct bw_plan *plan);

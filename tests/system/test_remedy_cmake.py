@@ -53,18 +53,29 @@ def test_an_option_that_forbids_a_fix_is_named(box: Sandbox, option: str, attemp
 def test_a_tree_configured_by_hand_keeps_its_other_settings(
         box: Sandbox, generator: str, command: str) -> None:
     box.ok("cmake", "-B", "build", "-G", generator, "-DGREETING=good day",
-           "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_C_FLAGS=-DMINE", "-DUNUSED=a;${b}")
+           "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_C_FLAGS=-DMINE", "-DUNUSED=a;${b}", "-DEMPTY=")
     box.ok("buildwarden", "--", *command.split())
 
     assert box.ok("build/app").stdout == "good day\n"
-    assert [cached(box, name) for name in ("CMAKE_BUILD_TYPE", "CMAKE_C_FLAGS", "UNUSED")] == [
-        "Release", "-DMINE", "a;${b}"]
+    names = ("CMAKE_BUILD_TYPE", "CMAKE_C_FLAGS", "UNUSED", "EMPTY")
+    assert [cached(box, name) for name in names] == ["Release", "-DMINE", "a;${b}", ""]
 
 
 def test_flags_that_only_the_cache_remembers_are_cleared(box: Sandbox) -> None:
     box.run("cmake", "-B", "build", "-DGREETING=kept", env=BAD_CFLAGS)
     box.ok("buildwarden", "--", "cmake", "-B", "build")
     assert (cached(box, "CMAKE_C_FLAGS"), cached(box, "GREETING")) == ("", "kept")
+
+
+@pytest.mark.parametrize("bad, mended, command", [
+    ("/usr/include", "-I/usr/include", "cmake -B build"),
+    ("-O1 -fno-such-flag", "-O1", "cmake -GNinja -B build"),
+])
+def test_flags_that_the_user_has_mended_replace_the_cached_ones(
+        box: Sandbox, bad: str, mended: str, command: str) -> None:
+    assert box.run(*command.split(), env={"CFLAGS": bad}).returncode != 0
+    box.ok("buildwarden", "--", *command.split(), env={"CFLAGS": mended})
+    assert cached(box, "CMAKE_C_FLAGS") == mended
 
 
 @pytest.mark.parametrize("compiler", ["g++-1.0", "/bin/false"])
