@@ -88,7 +88,8 @@ static void load_tree(const char *folder, struct bw_cmake_trees *trees)
     };
 }
 
-static int search_depth(const struct bw_command *command, enum bw_tool tool, bool is_named)
+/* -1 where no tree is the command's. */
+static int search_depth(enum bw_tool tool, bool is_named)
 {
     switch (tool) {
     case BW_TOOL_NINJA:
@@ -99,10 +100,7 @@ static int search_depth(const struct bw_command *command, enum bw_tool tool, boo
         return is_named ? 0 : DEEPEST_TREE;
     case BW_TOOL_PIP:
         /* A package from an index is built elsewhere, and the trees here are not its own. */
-        for (size_t i = 0; i < command->argv.count; i++)
-            if (command->argv.items[i][0] == '.' || bw_same(command->argv.items[i], command->cwd))
-                return DEEPEST_TREE;
-        return -1;
+        return is_named ? DEEPEST_TREE : -1;
     case BW_TOOL_COLCON:
     case BW_TOOL_MAKE:
     case BW_TOOL_SETUP_PY:
@@ -117,7 +115,7 @@ struct bw_cmake_trees bw_cmake_trees_find(const struct bw_command *command)
 {
     enum bw_tool tool = bw_invocation_of(command).tool;
     bw_autostrings struct bw_strings tops = bw_command_build_folders(command);
-    int depth = search_depth(command, tool, tops.count > 0);
+    int depth = search_depth(tool, tops.count > 0);
     if (tops.count == 0)
         bw_strings_add(&tops, command->cwd);
 

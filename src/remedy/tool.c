@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <buildwarden/sys/text.h>
 
@@ -215,17 +216,44 @@ static const char *named_folder(enum bw_tool tool, char *const *word)
     return NULL;
 }
 
+static char *absolute_path(const struct bw_command *command, const char *path)
+{
+    return path[0] == '/' ? bw_copy(path) : bw_format("%s/%s", command->cwd, path);
+}
+
+static bool folder_has(const char *folder, const char *name)
+{
+    bw_autofree char *path = bw_format("%s/%s", folder, name);
+    return access(path, F_OK) == 0;
+}
+
+/* pip builds a local project, such as "." or "src/torch[extra]", where it stands. */
+static char *pip_project(const struct bw_command *command, const char *word)
+{
+    if (word[0] != '.' && !strchr(word, '/'))
+        return NULL;
+    bw_autofree char *name = bw_copy_n(word, strcspn(word, "["));
+    bw_autofree char *folder = absolute_path(command, name);
+    bool is_project = folder_has(folder, "setup.py") || folder_has(folder, "pyproject.toml");
+    return is_project ? BW_TAKE(folder) : NULL;
+}
+
+static char *folder_at(const struct bw_command *command, enum bw_tool tool, char *const *word)
+{
+    if (tool == BW_TOOL_PIP)
+        return pip_project(command, word[0]);
+    const char *folder = named_folder(tool, word);
+    return folder ? absolute_path(command, folder) : NULL;
+}
+
 struct bw_strings bw_command_build_folders(const struct bw_command *command)
 {
     struct bw_invocation call = bw_invocation_of(command);
     struct bw_strings folders = {0};
     for (size_t i = call.program + 1; i < call.options_end; i++) {
-        const char *folder = named_folder(call.tool, &command->argv.items[i]);
-        if (!folder)
-            continue;
-        bw_autofree char *path =
-            folder[0] == '/' ? bw_copy(folder) : bw_format("%s/%s", command->cwd, folder);
-        bw_strings_add(&folders, path);
+        bw_autofree char *folder = folder_at(command, call.tool, &command->argv.items[i]);
+        if (folder)
+            bw_strings_add(&folders, folder);
     }
     return folders;
 }

@@ -3,7 +3,7 @@
 import pytest
 
 from rig.sandbox import Sandbox
-from rig.torchlike import cached, write_torchlike
+from rig.torchlike import SETUP_PY, cached, write_torchlike
 
 SETUP = ["python3", "setup.py", "install"]
 BAD_CFLAGS = {"CFLAGS": "/usr/include"}
@@ -59,6 +59,14 @@ def test_a_tree_configured_by_hand_keeps_its_other_settings(
     assert box.ok("build/app").stdout == "good day\n"
     names = ("CMAKE_BUILD_TYPE", "CMAKE_C_FLAGS", "UNUSED", "EMPTY")
     assert [cached(box, name) for name in names] == ["Release", "-DMINE", "a;${b}", ""]
+
+
+def test_pip_is_followed_to_a_project_in_another_folder(box: Sandbox) -> None:
+    box.write("setup.py", SETUP_PY.replace("sys.exit(subprocess.call(", "(subprocess.check_call(")
+              + "import setuptools\nsetuptools.setup(name='torchlike', packages=[])\n")
+    box.ok("sh", "-c", "cd ../tmp && exec buildwarden -- python3 -m pip wheel --no-index "
+           f"--no-build-isolation {box.work}")
+    assert (box.show()["attempt_count"], cached(box, "USE_NCCL")) == (2, "0")
 
 
 def test_flags_that_only_the_cache_remembers_are_cleared(box: Sandbox) -> None:

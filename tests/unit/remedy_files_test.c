@@ -50,7 +50,6 @@ static const struct {
      "USE_A:BOOL=0\nCMAKE_CUDA_ARCHITECTURES:STRING=87\nUSE_B:UNINITIALIZED=0\n"},
     {"ninja -C b", "{'env': {'A': '0'}}", "A=1\n  BY_HAND=x:y\n",
      "A:UNINITIALIZED=0\nBY_HAND:UNINITIALIZED=x:y\n"},
-    {"pip install torch", "{'env': {'USE_A': '0'}}", "USE_A:BOOL=ON\n", "USE_A:BOOL=ON\n"},
     {"ninja -C elsewhere", "{'env': {'USE_A': '0'}}", "USE_A:BOOL=ON\n", "USE_A:BOOL=ON\n"},
 };
 
@@ -100,6 +99,28 @@ START_TEST(of_several_trees_only_the_last_used_is_reset)
     perform("./script", "{'env': {'USE_A': '0'}}");
     assert_file("debug/CMakeCache.txt", _i ? "USE_A:BOOL=ON\n" : NULL);
     assert_file("release/CMakeCache.txt", _i ? NULL : "USE_A:BOOL=ON\n");
+}
+END_TEST
+
+static const struct {
+    const char *typed;
+    bool is_reset;
+} installs[] = {
+    {"pip install ./torch", true},
+    {"python3 -m pip wheel --no-deps --no-build-isolation ./torch", true},
+    {"pip install -e torch/[dev]", true},
+    {"pip install torch", false},
+    {"pip install --find-links ./ torch", false},
+    {"pip install ./vision", false},
+};
+
+START_TEST(under_pip_only_the_tree_of_a_project_that_it_names_is_reset)
+{
+    write_scratch("vision/pyproject.toml", "");
+    write_scratch("torch/setup.py", "");
+    write_scratch("torch/build/CMakeCache.txt", "USE_A:BOOL=ON\n");
+    perform(installs[_i].typed, "{'env': {'USE_A': '0'}}");
+    assert_file("torch/build/CMakeCache.txt", installs[_i].is_reset ? NULL : "USE_A:BOOL=ON\n");
 }
 END_TEST
 
@@ -198,6 +219,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, under_setup_py_the_cache_goes_and_its_settings_are_handed_on);
     tcase_add_test(tests, a_projects_own_preload_file_is_never_overwritten);
     tcase_add_loop_test(tests, of_several_trees_only_the_last_used_is_reset, 0, 2);
+    tcase_add_loop_test(tests, under_pip_only_the_tree_of_a_project_that_it_names_is_reset, 0,
+                        BW_COUNT(installs));
     tcase_add_loop_test(tests, only_a_damaged_object_inside_the_build_is_set_aside, 0,
                         BW_COUNT(claims));
     tcase_add_loop_test(tests, the_python_behind_the_shims_is_the_one_that_pyenv_would_pick, 0,
