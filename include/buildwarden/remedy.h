@@ -40,5 +40,5 @@ struct bw_changes bw_remedy_reuse(const struct bw_changes *ended_on,
                                   const struct bw_strings *recorded, const struct bw_command *typed,
                                   const struct bw_options *options);
 
-/* "NCCL" for USE_NCCL=0, or null where the change switches no feature off. Borrowed. */
+/* "NCCL" for USE_NCCL=0 or GLOO_USE_NCCL=0; null where no feature is switched off. Borrowed. */
 const char *bw_remedy_feature_off(const struct bw_env_change *change);

@@ -15,7 +15,7 @@ static const struct bw_exit own_error = {.known = true, .code = BW_EXIT_OWN_ERRO
 
 static int check_can_repeat(const struct bw_run *run, struct bw_error *error)
 {
-    if (run->status == BW_STATUS_QUEUED || run->status == BW_STATUS_RUNNING)
+    if (bw_status_is_active(run->status))
         return bw_fail(error, -EBUSY, "run %" PRId64 " is still %s", run->id,
                        bw_status_name(run->status));
     if (bw_history_is_redacted(&run->argv))
@@ -42,6 +42,16 @@ static int load_run(int64_t id, struct bw_run *run, struct bw_strings *recorded,
     return result < 0 ? result : check_can_repeat(run, error);
 }
 
+/* The history keeps only build variables. Any other that a fix changed is taken to be as it was. */
+static void assume_unrecorded(const struct bw_changes *changes, struct bw_strings *recorded)
+{
+    for (size_t i = 0; i < changes->env_count; i++) {
+        const char *name = changes->env[i].name;
+        if (!bw_history_keeps_variable(name))
+            bw_env_set(recorded, name, getenv(name));
+    }
+}
+
 /* `now`, behind the folders that only `then` had: a virtual environment, say, or CUDA's. */
 static char *joined_path(const char *then, const char *now)
 {
@@ -59,8 +69,7 @@ static char *joined_path(const char *then, const char *now)
     return bw_format("%s%s", missing, now);
 }
 
-/* What this shell sets wins, so that a user can mend a variable and rerun. Returns what it added.
- */
+/* What this shell sets wins, so that a user can mend a variable. Returns the names it added. */
 static struct bw_strings restore_variables(const struct bw_strings *recorded,
                                            struct bw_strings *env)
 {
@@ -100,16 +109,6 @@ static void announce(const struct bw_run *run, const struct bw_strings *restored
         bw_say("with its fixes: %s", fixes);
 }
 
-static void name_missing_features(const struct bw_changes *earned)
-{
-    for (size_t i = 0; i < earned->env_count; i++) {
-        const char *feature = bw_remedy_feature_off(&earned->env[i]);
-        if (feature)
-            bw_say("built WITHOUT %s (%s=%s); --keep-features forbids that", feature,
-                   earned->env[i].name, earned->env[i].value);
-    }
-}
-
 static struct bw_exit repeat(const struct bw_run *run, const struct bw_strings *recorded,
                              const struct bw_options *options)
 {
@@ -127,11 +126,8 @@ static struct bw_exit repeat(const struct bw_run *run, const struct bw_strings *
     struct bw_error error;
     if (bw_remedy_perform(&earned, &command, &error) < 0)
         bw_say("%s", error.text);
-    struct bw_exit exit =
-        bw_launch(&(struct bw_launch){.command = &command, .options = options, .earned = &earned});
-    if (exit.known && exit.code == 0 && exit.signal == 0)
-        name_missing_features(&earned);
-    return exit;
+    return bw_launch(
+        &(struct bw_launch){.command = &command, .options = options, .earned = &earned});
 }
 
 static struct bw_exit parse_and_repeat(int argc, char **argv)
@@ -149,6 +145,7 @@ static struct bw_exit parse_and_repeat(int argc, char **argv)
         bw_say("%s", error.text);
         return own_error;
     }
+    assume_unrecorded(&run.changes, &recorded);
     return repeat(&run, &recorded, &options);
 }
 

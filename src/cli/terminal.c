@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <buildwarden/remedy.h>
 #include <buildwarden/sys/text.h>
 #include <buildwarden/sys/units.h>
 
@@ -187,14 +188,27 @@ struct bw_terminal bw_terminal_for(struct bw_supervisor *supervisor,
     return (struct bw_terminal){{on_event}, supervisor, options};
 }
 
-void bw_print_features_lost(const struct bw_run *run)
+static void print_feature_lost(const char *feature, const struct bw_changes *changes)
 {
     struct bw_cause_style style = bw_cause_style_for(stderr, PREFIX);
+    bw_autofree char *how = bw_changes_describe(changes);
+    say(&style, "built WITHOUT %s (%s); --keep-features forbids that", feature, how);
+}
+
+void bw_print_features_lost(const struct bw_run *run)
+{
+    bw_autochanges struct bw_changes planned = {0};
     for (size_t i = 0; i < run->attempt_count; i++) {
         const struct bw_plan *plan = &run->attempts[i].plan;
-        bw_autofree char *changes = bw_changes_describe(&plan->changes);
         if (plan->retry && plan->feature_lost)
-            say(&style, "built WITHOUT %s (%s); --keep-features forbids that", plan->feature_lost,
-                changes);
+            print_feature_lost(plan->feature_lost, &plan->changes);
+        bw_changes_merge(&planned, &plan->changes);
+    }
+    /* A rerun starts with changes that no attempt of its own planned. */
+    for (size_t i = 0; i < run->changes.env_count; i++) {
+        struct bw_env_change *change = &run->changes.env[i];
+        const char *feature = bw_remedy_feature_off(change);
+        if (feature && !bw_changes_find_env(&planned, change->name))
+            print_feature_lost(feature, &(struct bw_changes){.env = change, .env_count = 1});
     }
 }

@@ -16,9 +16,6 @@
 #define HEAVY_JOB_BYTES (1630 * BW_MIB)
 #define LEAST_SWAP_BYTES (2 * BW_GIB)
 
-/* meson-python takes a job count in no other way. */
-#define MESON_PYTHON_FLAG "--config-settings=compile-args=-j"
-
 static struct bw_counters last_counters(const struct bw_evidence *evidence)
 {
     const struct bw_run *run = evidence->situation->run;
@@ -107,7 +104,7 @@ static bool plan_count(const struct bw_evidence *evidence, unsigned jobs,
     if (!bw_invocation_of(evidence->failed).under_sudo)
         bw_jobs_variables_plan(evidence->failed, jobs, intent, &changes);
     if (is_meson_under_pip(evidence)) {
-        bw_autofree char *flag = bw_format(MESON_PYTHON_FLAG "%u", jobs);
+        bw_autofree char *flag = bw_format(BW_MESON_PYTHON_FLAG "%u", jobs);
         bw_changes_add_action(&changes, &(struct bw_action){BW_ACTION_ADD_FLAG, "pip", flag, 0});
     }
     if (bw_changes_are_empty(&changes) && !flag_would_change(evidence->failed, jobs))

@@ -33,8 +33,7 @@ static const struct knob knobs[] = {
     [BW_TOOL_NODE_GYP] = {.spellings = {"-j", "--jobs"}},
     [BW_TOOL_NPM] = {.spellings = {"--jobs"}},
     [BW_TOOL_NVCC] = {.spellings = {"-t", "--threads"}, .added = "--threads="},
-    [BW_TOOL_PIP] = {.spellings = {"--config-settings=compile-args=-j", "-Ccompile-args=-j",
-                                   "compile-args=-j"}},
+    [BW_TOOL_PIP] = {.spellings = {BW_MESON_PYTHON_FLAG, "-Ccompile-args=-j", "compile-args=-j"}},
     [BW_TOOL_SETUP_PY] = {.spellings = {"-j", "--parallel"}},
 };
 

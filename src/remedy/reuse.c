@@ -6,41 +6,65 @@
 #include <buildwarden/sys/text.h>
 
 #include "cmake_tree.h"
+#include "jobs.h"
 #include "variables.h"
+
+struct rerun {
+    const struct bw_strings *recorded;
+    const struct bw_command *typed;
+    const struct bw_options *options;
+    bool has_own_count; /* of jobs, by option or by variable */
+};
 
 const char *bw_remedy_feature_off(const struct bw_env_change *change)
 {
-    static const char *const prefixes[] = {"USE_", "BUILD_", "WITH_", "ENABLE_"};
-    for (size_t i = 0; change->value && i < BW_COUNT(prefixes); i++)
-        if (bw_starts_with(change->name, prefixes[i]) && bw_value_is_off(change->value))
-            return change->name + strlen(prefixes[i]);
+    static const char *const marks[] = {"USE_", "BUILD_", "WITH_", "ENABLE_"};
+    if (!change->value || !bw_value_is_off(change->value))
+        return NULL;
+    for (size_t i = 0; i < BW_COUNT(marks); i++) {
+        const char *mark = strstr(change->name, marks[i]);
+        if (mark && (mark == change->name || mark[-1] == '_'))
+            return mark + strlen(marks[i]);
+    }
     return NULL;
 }
 
-static bool is_moot(const struct bw_env_change *change, const struct bw_strings *recorded,
-                    const struct bw_command *typed, const struct bw_options *options)
+static bool carries_count(const struct bw_env_change *change)
 {
-    if (bw_is_job_variable(change->name) && options->jobs > 0)
-        return true;
-    if (bw_remedy_feature_off(change) && options->keep_features)
-        return true;
-    const char *now = bw_env_get(&typed->env, change->name);
-    bool is_new = now && !bw_same(now, bw_env_get(recorded, change->name));
-    bool has_nothing_to_clear = !change->value && !bw_variable_get(typed, change->name);
-    return (is_new && !bw_same(now, change->value)) || has_nothing_to_clear;
+    return bw_is_job_variable(change->name) ||
+           (change->value && strstr(change->value, BW_ONE_JOB_FOLDER ":"));
 }
 
-static bool lasts(const struct bw_action *action, const struct bw_changes *reused,
-                  const struct bw_options *options)
+static bool is_overruled(const struct rerun *rerun, const struct bw_env_change *change)
+{
+    const char *now = bw_env_get(&rerun->typed->env, change->name);
+    return now && !bw_same(now, bw_env_get(rerun->recorded, change->name)) &&
+           !bw_same(now, change->value);
+}
+
+static bool variable_lasts(const struct rerun *rerun, const struct bw_env_change *change)
+{
+    if (rerun->has_own_count && carries_count(change))
+        return false;
+    if (bw_remedy_feature_off(change) &&
+        (rerun->options->keep_features || bw_variable_is_switched_on(rerun->typed, change->name)))
+        return false;
+    bool has_nothing_to_clear = !change->value && !bw_variable_get(rerun->typed, change->name);
+    return !is_overruled(rerun, change) && !has_nothing_to_clear;
+}
+
+static bool action_lasts(const struct rerun *rerun, const struct bw_action *action,
+                         const struct bw_changes *reused)
 {
     switch (action->type) {
     case BW_ACTION_LOWER_JOBS:
-        return options->jobs == 0;
+        return !rerun->has_own_count;
+    case BW_ACTION_ADD_FLAG:
+        return !rerun->has_own_count || !bw_starts_with(action->value, BW_MESON_PYTHON_FLAG);
     case BW_ACTION_ADD_SWAP:
-        return options->swap != BW_SWAP_OFF;
+        return rerun->options->swap != BW_SWAP_OFF;
     case BW_ACTION_MOVE_TMPDIR:
         return bw_changes_find_env(reused, "TMPDIR");
-    case BW_ACTION_ADD_FLAG:
     case BW_ACTION_RAISE_LIMIT:
         return true;
     default:
@@ -55,11 +79,16 @@ struct bw_changes bw_remedy_reuse(const struct bw_changes *ended_on,
     struct bw_changes reused = {0};
     if (options->no_fixes)
         return reused;
+    struct rerun rerun = {recorded, typed, options, .has_own_count = options->jobs > 0};
     for (size_t i = 0; i < ended_on->env_count; i++)
-        if (!is_moot(&ended_on->env[i], recorded, typed, options))
+        rerun.has_own_count |=
+            bw_is_job_variable(ended_on->env[i].name) && is_overruled(&rerun, &ended_on->env[i]);
+
+    for (size_t i = 0; i < ended_on->env_count; i++)
+        if (variable_lasts(&rerun, &ended_on->env[i]))
             bw_changes_set_env(&reused, ended_on->env[i].name, ended_on->env[i].value);
     for (size_t i = 0; i < ended_on->action_count; i++)
-        if (lasts(&ended_on->actions[i], &reused, options))
+        if (action_lasts(&rerun, &ended_on->actions[i], &reused))
             bw_changes_add_action(&reused, &ended_on->actions[i]);
 
     /* A bare build since then may have put the old values back in the cache. */

@@ -12,6 +12,7 @@
 #include <buildwarden/sys/text.h>
 
 #include "damaged.h"
+#include "jobs.h"
 #include "pyenv.h"
 #include "rlimit.h"
 #include "variables.h"
@@ -67,7 +68,7 @@ static char *roomier_tmpdir(const struct bw_command *command)
 static char *one_job_folder(void)
 {
     bw_autofree char *data = bw_part_path(BW_PART_DATA);
-    bw_autofree char *folder = bw_format("%s/one-job", data);
+    bw_autofree char *folder = bw_format("%s" BW_ONE_JOB_FOLDER, data);
     return realpath(folder, NULL);
 }
 

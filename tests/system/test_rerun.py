@@ -3,6 +3,7 @@
 import pytest
 
 from rig.sandbox import Sandbox
+from rig.scripted import RULES_OPTION, script_failures, starts
 from rig.torchlike import write_torchlike
 
 # Fails as PyTorch's link does until NCCL is off, and notes what each start was given.
@@ -13,10 +14,6 @@ echo "nccl=${USE_NCCL-} cflags=${CFLAGS-} tool=$(command -v tool)" >>starts
 """
 
 
-def last_start(box: Sandbox) -> str:
-    return (box.work / "starts").read_text().splitlines()[-1]
-
-
 def test_it_runs_in_the_old_folder_with_the_old_variables_and_fixes(box: Sandbox) -> None:
     box.write("build", BUILD)
     tool = box.write("venv/tool", "#!/bin/sh\n")
@@ -24,7 +21,7 @@ def test_it_runs_in_the_old_folder_with_the_old_variables_and_fixes(box: Sandbox
            env={"CFLAGS": "-O1", "PATH": f"{tool.parent}:{box.env['PATH']}"})
     result = box.ok("env", "-C", "/", "buildwarden", "rerun", "1", "--quiet")
 
-    assert last_start(box) == f"nccl=0 cflags=-O1 tool={tool}"
+    assert starts(box)[-1] == f"nccl=0 cflags=-O1 tool={tool}"
     assert "WITHOUT NCCL" in result.stderr.splitlines()[-1]
     run = box.show()
     assert (run["id"], run["attempt_count"], run["changes"]["env"]) == (2, 1, {"USE_NCCL": "0"})
@@ -40,7 +37,40 @@ def test_what_the_user_asks_for_now_wins(box: Sandbox, command: str, start: str)
     box.write("build", BUILD)
     box.ok("buildwarden", "--", "./build", env={"CFLAGS": "-O1"})
     box.run(*command.split())
-    assert (last_start(box), box.show()["id"]) == (f"{start} tool=", 2)
+    assert (starts(box)[-1], box.show()["id"]) == (f"{start} tool=", 2)
+
+
+def test_a_fix_holds_for_a_variable_that_the_history_does_not_keep(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    box.ok("buildwarden", RULES_OPTION, "--", "./build", env={"MODE": "fancy"})
+    box.ok("buildwarden", "rerun", env={"MODE": "fancy"})
+    assert starts(box)[-1] == "widgets= mode=plain"
+
+
+@pytest.mark.parametrize("command, jobs", [
+    ("buildwarden rerun", "1"),
+    ("buildwarden rerun -j3", "3"),
+    ("env MAX_JOBS=3 buildwarden rerun", "3"),
+])
+def test_the_job_count_stays_down_unless_the_user_gives_another(
+        box: Sandbox, command: str, jobs: str) -> None:
+    box.write("build", '#!/bin/sh\necho "$MAX_JOBS" >>starts\n[ "$MAX_JOBS" != 2 ] || '
+              '{ echo "c++: fatal error: Killed signal terminated program cc1plus"; exit 1; }\n')
+    box.ok("buildwarden", "--", "./build", env={"MAX_JOBS": "2"})
+    box.ok(*command.split())
+    assert starts(box) == ["2", "1", jobs]
+
+
+def test_a_feature_is_known_behind_a_projects_prefix(box: Sandbox) -> None:
+    script_failures(box, "lacks-widgets")
+    for name in ("rules.json", "build"):
+        box.write(name, (box.work / name).read_text().replace("USE_WIDGETS", "MY_USE_WIDGETS"))
+    box.ok("buildwarden", RULES_OPTION, "--", "./build")
+
+    assert box.ok("buildwarden", "rerun", "-q", "1").stderr.count("WITHOUT WIDGETS") == 1
+    box.ok("buildwarden", "rerun", "--keep-features", "1")
+    box.ok("buildwarden", "rerun", "1", env={"MY_USE_WIDGETS": "1"})
+    assert starts(box)[2:] == ["widgets=0 mode=", "widgets= mode=", "widgets=1 mode="]
 
 
 def test_a_cache_that_went_stale_again_is_reset_first(box: Sandbox) -> None:
