@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include <buildwarden/remedy.h>
+#include <buildwarden/sys/memory.h>
 #include <buildwarden/sys/text.h>
 #include <buildwarden/sys/units.h>
 
@@ -34,7 +35,11 @@ static void on_end_wanted(struct bw_governor_host *host)
 
 static bool can_lease_swap(const struct bw_supervisor *supervisor)
 {
-    return supervisor->assignment->options->swap != BW_SWAP_OFF && bw_swap_check(NULL) == 0;
+    /* A cgroup that may not use all the swap there is would have no use for more. */
+    struct bw_memory memory;
+    return supervisor->assignment->options->swap != BW_SWAP_OFF &&
+           bw_memory_read("", &memory) == 0 &&
+           memory.swap_allowed_bytes > memory.disk_swap_free_bytes && bw_swap_check(NULL) == 0;
 }
 
 /* Returns false where the changes ask for swap and got none. */

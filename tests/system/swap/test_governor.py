@@ -6,7 +6,7 @@ from typing import Iterator
 
 import pytest
 
-from swap.machine import Machine, heavy_source
+from swap.machine import SWAPPING, Machine, heavy_source
 
 OBJECTS = ["a.o", "b.o", "c.o"]
 MAKE = f"make -j3 CC=gcc {' '.join(OBJECTS)}"
@@ -84,3 +84,16 @@ def test_nothing_is_leased_for_a_cgroup_that_may_not_swap(machine: Machine) -> N
     run = machine.show()
     assert run["stop_reason"] == "does-not-fit", outcome.output
     assert [attempt["swap_bytes"] for attempt in run["attempts"]] == [0], outcome.output
+
+
+def test_a_retry_leases_only_where_the_cgroup_may_swap(machine: Machine) -> None:
+    """Only the log tells of this kill, as when the victim is no compiler."""
+    killed = "collect2: fatal error: ld terminated with signal 9 [Killed]"
+    machine.write("/work/build", f"{SWAPPING} || {{ echo '{killed}'; exit 1; }}")
+    command = "--swap 32M --jobs 1 -- bash build"
+    with limited(machine, "90M") as wrapper:
+        confined = machine.build(command, wrapper)
+    assert machine.show()["attempt_count"] == 1, confined.output
+
+    free = machine.build(command)
+    assert (free.status, machine.show()["attempt_count"]) == (0, 2), free.output
