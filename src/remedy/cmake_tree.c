@@ -55,7 +55,10 @@ static void find_beneath(char *top, int deepest, struct bw_strings *found)
     if (!walk)
         return;
     for (FTSENT *entry; (entry = fts_read(walk));) {
-        if (entry->fts_info != FTS_D)
+        /* On a small board, `build` is often a symlink to a larger disk. */
+        bool may_be_link =
+            entry->fts_level == 1 && (entry->fts_info == FTS_SL || entry->fts_info == FTS_NSOK);
+        if (entry->fts_info != FTS_D && !may_be_link)
             continue;
         bool is_hidden = entry->fts_level > 0 && entry->fts_name[0] == '.';
         bool is_tree = !is_hidden && written_at(entry->fts_path, CACHE_FILE) > 0;

@@ -69,6 +69,14 @@ def test_pip_is_followed_to_a_project_in_another_folder(box: Sandbox) -> None:
     assert (box.show()["attempt_count"], cached(box, "USE_NCCL")) == (2, "0")
 
 
+def test_a_build_folder_that_is_a_symlink_is_followed(box: Sandbox) -> None:
+    box.write("setup.py", SETUP_PY.replace('".."', "os.getcwd()"))
+    (box.root / "ssd").mkdir()
+    (box.work / "build").symlink_to(box.root / "ssd")
+    box.ok("buildwarden", "--", *SETUP)
+    assert cached(box, "USE_NCCL") == "0"
+
+
 def test_flags_that_only_the_cache_remembers_are_cleared(box: Sandbox) -> None:
     box.run("cmake", "-B", "build", "-DGREETING=kept", env=BAD_CFLAGS)
     box.ok("buildwarden", "--", "cmake", "-B", "build")
