@@ -154,11 +154,6 @@ bool bw_cmake_trees_are_stale(const struct bw_cmake_trees *trees, const struct b
     return false;
 }
 
-static bool is_python(enum bw_tool tool)
-{
-    return tool == BW_TOOL_SETUP_PY || tool == BW_TOOL_PIP;
-}
-
 bool bw_cmake_tree_can_restart(const struct bw_cmake_tree *tree, const struct bw_command *command)
 {
     enum bw_tool tool = bw_invocation_of(command).tool;
@@ -178,7 +173,7 @@ static bool must_remove(const struct bw_cmake_tree *tree, const struct bw_change
     enum bw_tool tool = bw_invocation_of(command).tool;
     if (!bw_cmake_tree_can_restart(tree, command))
         return false;
-    return changes->env_count == 0 || is_python(tool) ||
+    return changes->env_count == 0 || bw_tool_is_python(tool) ||
            (!tree->is_generated && tool != BW_TOOL_CMAKE);
 }
 

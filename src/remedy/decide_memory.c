@@ -117,9 +117,8 @@ static bool plan_count(const struct bw_evidence *evidence, unsigned jobs,
 /* One nvcc compiles for several GPUs at once where the project passes it --threads. */
 static bool is_nvcc_under_python(const struct bw_evidence *evidence)
 {
-    enum bw_tool tool = bw_invocation_of(evidence->failed).tool;
     const char *text = evidence->cause->text;
-    return (tool == BW_TOOL_PIP || tool == BW_TOOL_SETUP_PY) && text &&
+    return bw_tool_is_python(bw_invocation_of(evidence->failed).tool) && text &&
            (strstr(text, "nvcc") || strstr(text, "cicc") || strstr(text, "ptxas"));
 }
 

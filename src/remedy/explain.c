@@ -9,11 +9,12 @@
 #include "jobs.h"
 #include "rlimit.h"
 #include "tool.h"
+#include "variables.h"
 
 static bool changes_build_variables(const struct bw_changes *changes)
 {
     for (size_t i = 0; i < changes->env_count; i++)
-        if (!bw_is_job_variable(changes->env[i].name) && !bw_same(changes->env[i].name, "TMPDIR"))
+        if (bw_is_build_variable(changes->env[i].name))
             return true;
     return false;
 }
@@ -57,6 +58,23 @@ static char *variable_step(const struct bw_env_change *change)
         return bw_format("unset %s", change->name);
     bw_autofree char *word = bw_shell_word(change->value);
     return bw_format("export %s=%s", change->name, word);
+}
+
+/* Bazel hides variables from its actions, and CMake reads its switches only from -D. */
+static char *setting_step(const struct bw_evidence *evidence, const struct bw_changes *changes,
+                          const struct bw_env_change *change)
+{
+    if (!evidence->failed || !change->value)
+        return variable_step(change);
+    enum bw_tool tool = bw_invocation_of(evidence->failed).tool;
+    bw_autofree char *word = bw_shell_word(change->value);
+    if (tool == BW_TOOL_BAZEL && bw_is_build_variable(change->name))
+        return bw_format("export %s=%s, and pass --action_env=%s", change->name, word,
+                         change->name);
+    if (bw_remedy_feature_off(change) && bw_changes_find(changes, BW_ACTION_RESET_CMAKE_CACHE) &&
+        !bw_tool_is_python(tool) && tool != BW_TOOL_UNKNOWN)
+        return bw_format("configure with -D%s=%s", change->name, word);
+    return variable_step(change);
 }
 
 static char *jobs_step(const struct bw_evidence *evidence, const struct bw_changes *changes,
@@ -104,7 +122,7 @@ void bw_explain(const struct bw_evidence *evidence, struct bw_plan *plan)
     bool has_count = bw_changes_find(changes, BW_ACTION_LOWER_JOBS);
     for (size_t i = 0; i < changes->env_count; i++)
         if (!has_count || !bw_is_job_variable(changes->env[i].name))
-            add_step(&plan->permanent, variable_step(&changes->env[i]));
+            add_step(&plan->permanent, setting_step(evidence, changes, &changes->env[i]));
     for (size_t i = 0; i < changes->action_count; i++)
         add_step(&plan->permanent, action_step(evidence, changes, &changes->actions[i]));
 }

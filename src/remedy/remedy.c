@@ -65,8 +65,8 @@ int bw_remedy_perform(const struct bw_changes *changes, const struct bw_command 
 /* Bazel's actions see only the variables that it is told to pass on. */
 static void pass_to_actions(struct bw_command *command, const struct bw_env_change *change)
 {
-    /* Any change voids its cache, and these two need none: it has --jobs, and passes TMPDIR. */
-    if (!change->value || bw_is_job_variable(change->name) || bw_same(change->name, "TMPDIR"))
+    /* Any change voids its cache, and the others need none: it has --jobs, and passes TMPDIR. */
+    if (!change->value || !bw_is_build_variable(change->name))
         return;
     bw_autofree char *flag = bw_format("--action_env=%s=%s", change->name, change->value);
     bw_command_add_flag(command, flag);

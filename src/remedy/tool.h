@@ -21,6 +21,11 @@ enum bw_tool {
     BW_TOOL_SETUP_PY,
 };
 
+static inline bool bw_tool_is_python(enum bw_tool tool)
+{
+    return tool == BW_TOOL_PIP || tool == BW_TOOL_SETUP_PY;
+}
+
 /* The indexes are into the command's argv, and hold until that is edited. */
 struct bw_invocation {
     enum bw_tool tool;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include <buildwarden/model/changes.h>
 #include <buildwarden/sys/text.h>
 
 #include "tool.h"
@@ -47,6 +48,11 @@ void bw_variable_set(struct bw_command *command, const char *name, const char *v
     /* `env -i` and `env -u` would drop it. */
     if (pair && call.env_end > 0 && !bw_strings_contain(&command->argv, pair))
         bw_strings_insert(&command->argv, call.env_end, pair);
+}
+
+bool bw_is_build_variable(const char *name)
+{
+    return !bw_is_job_variable(name) && !bw_same(name, "TMPDIR");
 }
 
 static bool is_name_character(char c)

@@ -12,6 +12,9 @@ void bw_variable_set(struct bw_command *command, const char *name, const char *v
 /* Whether the user asked for it: NAME=1 as a variable, by -D, in CMAKE_ARGS or in shell text. */
 bool bw_variable_is_switched_on(const struct bw_command *command, const char *name);
 
+/* Whether it may bear on what is built, as a job count and TMPDIR do not. */
+bool bw_is_build_variable(const char *name);
+
 /* 0, OFF, NO, FALSE or N, in any case. */
 bool bw_value_is_off(const char *value);
 

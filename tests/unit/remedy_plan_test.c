@@ -161,20 +161,27 @@ START_TEST(a_run_of_failures_gets_these_plans)
 }
 END_TEST
 
+static const struct {
+    const char *typed, *permanent;
+} ways_to_keep[] = {
+    {"python setup.py", "export USE_NCCL=0"},
+    {"ninja -C build", "configure with -DUSE_NCCL=0"},
+    {"bazel build //:a", "export USE_NCCL=0, and pass --action_env=USE_NCCL"},
+};
+
 START_TEST(a_plan_says_what_it_costs_and_how_to_keep_it)
 {
     write_scratch("build/CMakeCache.txt", "USE_NCCL:BOOL=ON\n");
     write_scratch("build/build.ninja", "");
-    bw_autocommand struct bw_command typed = command_from("ninja -C build");
+    bw_autocommand struct bw_command typed = command_from(ways_to_keep[_i].typed);
     bw_autochanges struct bw_changes proposal = changes_from("{'env': {'USE_NCCL': '0'}}");
     struct bw_cause cause = {
         .kind = BW_KIND_OPTIONAL_FEATURE, .proposal = proposal, .feature = "NCCL"};
     bw_autoplan struct bw_plan plan = bw_remedy_plan(
         &cause, &(struct bw_situation){.options = &(struct bw_options){0}, .typed = &typed});
 
-    ck_assert_ptr_nonnull(bw_changes_find(&plan.changes, BW_ACTION_RESET_CMAKE_CACHE));
     ck_assert_str_eq(plan.feature_lost, "NCCL");
-    ck_assert_str_eq(plan.permanent, "export USE_NCCL=0");
+    ck_assert_str_eq(plan.permanent, ways_to_keep[_i].permanent);
     ck_assert(bw_starts_with(plan.cost, "this recompiles"));
 }
 END_TEST
@@ -182,5 +189,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_run_of_failures_gets_these_plans, 0, BW_COUNT(stories));
-    tcase_add_test(tests, a_plan_says_what_it_costs_and_how_to_keep_it);
+    tcase_add_loop_test(tests, a_plan_says_what_it_costs_and_how_to_keep_it, 0,
+                        BW_COUNT(ways_to_keep));
 }
