@@ -1,5 +1,4 @@
-/* Files that a log calls truncated. Any dependency can print anything, so the log is not believed.
- */
+/* Files that a log calls truncated. Any dependency can print anything, so it is not believed. */
 #pragma once
 
 #include <buildwarden/model/command.h>

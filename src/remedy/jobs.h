@@ -21,6 +21,9 @@ enum bw_jobs_intent {
     BW_JOBS_AT_MOST_NESTED, /* the tool's own knob does not govern what its recipes start */
 };
 
+/* The number that begins `text`. 0, none at all and words such as "max" are unlimited. */
+unsigned bw_jobs_parse(const char *text);
+
 /* The count that the command's flags ask for; 0 where they do not say. */
 unsigned bw_jobs_flag_get(const struct bw_command *command);
 void bw_jobs_flag_set(struct bw_command *command, unsigned jobs, enum bw_jobs_intent intent);

@@ -90,12 +90,15 @@ static bool find_next_count(const struct bw_command *command, struct place *plac
     return false;
 }
 
-/* Words such as "max" and "HOST_CPUS" count as unlimited too. */
+unsigned bw_jobs_parse(const char *text)
+{
+    unsigned long count = isdigit((unsigned char)*text) ? strtoul(text, NULL, 10) : 0;
+    return count > 0 && count < BW_JOBS_UNLIMITED ? (unsigned)count : BW_JOBS_UNLIMITED;
+}
+
 static unsigned count_at(const struct bw_command *command, struct place place)
 {
-    const char *text = place.is_missing ? "" : command->argv.items[place.word] + place.offset;
-    unsigned long count = is_number(text) ? strtoul(text, NULL, 10) : 0;
-    return count > 0 && count < BW_JOBS_UNLIMITED ? (unsigned)count : BW_JOBS_UNLIMITED;
+    return bw_jobs_parse(place.is_missing ? "" : command->argv.items[place.word] + place.offset);
 }
 
 unsigned bw_jobs_flag_get(const struct bw_command *command)

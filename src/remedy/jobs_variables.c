@@ -1,7 +1,6 @@
 #include "jobs.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <buildwarden/sys/text.h>
@@ -16,7 +15,7 @@
 /* The tools that each variable steers. A script may run any of them, and so gets them all. */
 static const unsigned readers[BW_JOB_VARIABLE_COUNT] = {
     [BW_JOB_VARIABLE_PYTORCH] = PYTHON,
-    [BW_JOB_VARIABLE_CMAKE] = PYTHON | TOOL(COLCON) | TOOL(NPM),
+    [BW_JOB_VARIABLE_CMAKE] = PYTHON | TOOL(CMAKE) | TOOL(COLCON) | TOOL(NPM),
     [BW_JOB_VARIABLE_MAKE] = PYTHON | TOOL(COLCON) | TOOL(MAKE),
     [BW_JOB_VARIABLE_CARGO] = PYTHON | TOOL(CARGO),
     [BW_JOB_VARIABLE_NUMPY] = PYTHON,
@@ -34,12 +33,6 @@ struct request {
     enum bw_jobs_intent intent;
 };
 
-static unsigned parse_count(const char *text)
-{
-    unsigned long count = isdigit((unsigned char)*text) ? strtoul(text, NULL, 10) : 0;
-    return count > 0 && count < BW_JOBS_UNLIMITED ? (unsigned)count : BW_JOBS_UNLIMITED;
-}
-
 /* The flag that carries the count, in a variable that holds flags and not a number. */
 static const char *flag_within(enum bw_job_variable variable)
 {
@@ -56,15 +49,15 @@ static unsigned stated_count(const struct bw_command *command, enum bw_job_varia
     if (!value || !*value)
         return 0;
     if (!flag)
-        return parse_count(value);
+        return bw_jobs_parse(value);
 
     unsigned last = 0;
     for (const char *at = value; (at = strstr(at, flag)); at++) {
         const char *count = at + strlen(flag);
         if (bw_starts_with(count, "obs=")) /* the rest of --jobs= */
-            last = parse_count(count + strlen("obs="));
+            last = bw_jobs_parse(count + strlen("obs="));
         else if (at == value || at[-1] == ' ')
-            last = parse_count(count + strspn(count, " "));
+            last = bw_jobs_parse(count + strspn(count, " "));
     }
     return last;
 }
