@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rig.sandbox import Json, Sandbox
+from rig.sandbox import SOURCE, Json, Sandbox
 
 MAIN = "int helper(void);\nint main(void) { return helper(); }\n"
 HELPER = "int helper(void) { return 0; }\n"
@@ -37,12 +37,34 @@ def assert_tried_once(box: Sandbox, kind: str) -> Json:
     return cause
 
 
-def test_a_source_error_takes_one_attempt_amid_alarming_words(box: Sandbox) -> None:
-    box.write("oom_kill.c", '#warning "out of memory: Killed, undefined ncclAllReduce"\n'
-              'char *why = "Connection timed out" No space left on device;\n')
-    box.write("Makefile", "all: oom_kill.o\nnoise:\n\t@echo 'checking for NCCL... Failed'\n")
-    assert box.run("buildwarden", "--", "make", "noise", "all").returncode == 2
-    assert "oom_kill.c:2" in assert_tried_once(box, "source-error")["text"]
+def alarming_strings() -> list[str]:
+    """As C strings, the very line that each rule with a remedy is there to catch."""
+    return [json.dumps(rule["example"], ensure_ascii=False)
+            for path in sorted(SOURCE.glob("data/rules/*.json"))
+            for rule in json.loads(path.read_text())["rules"] if "remedy" in rule]
+
+
+@pytest.mark.parametrize("command", ["make -k CC=gcc", "ninja -j1 -k0"])
+def test_a_source_error_takes_one_attempt_amid_alarming_words(box: Sandbox, command: str) -> None:
+    for name in ("before.c", "after.c"):
+        box.write(name, "".join(f"#warning {text}\n" for text in alarming_strings()))
+    box.write("oom_kill.c", 'char *why = "Connection timed out" No space left on device;\n')
+    box.write("Makefile", "all: before.o oom_kill.o after.o\n")
+    box.write("build.ninja", "rule cc\n command = clang -c $in\nbuild before.o: cc before.c\n"
+              "build oom_kill.o: cc oom_kill.c || before.o\nbuild after.o: cc after.c\n")
+    assert box.run("buildwarden", "--", *command.split()).returncode != 0
+    assert "oom_kill.c:1" in assert_tried_once(box, "source-error")["text"]
+
+
+def test_a_source_error_that_quotes_alarming_words_takes_one_attempt(box: Sandbox) -> None:
+    texts = alarming_strings()
+    for text in texts:
+        box.write("a.c", f"_Static_assert(0, {text});\n")
+        box.run("buildwarden", "--max-attempts", "1", "--", "gcc", "-fsyntax-only", "a.c")
+    runs = json.loads(box.ok("buildwarden", "history", "--json", "-n", str(len(texts))).stdout)
+    assert len(runs) == len(texts) > 0
+    assert [text for text, run in zip(texts, reversed(runs))
+            if run["stop_reason"] != "no-remedy"] == []
 
 
 def test_the_error_far_above_ninjas_last_line_is_the_cause(box: Sandbox) -> None:
@@ -88,7 +110,7 @@ def test_a_log_cannot_have_other_files_touched(box: Sandbox, named: str) -> None
 
     after = os.lstat(box.work / named)
     assert (after.st_ino, after.st_ctime_ns) == (before.st_ino, before.st_ctime_ns)
-    assert box.show()["attempt_count"] == 1
+    assert_tried_once(box, "stale-state")
 
 
 def test_the_limit_on_open_files_is_raised(box: Sandbox) -> None:
