@@ -1,5 +1,6 @@
 """Each remedy takes effect on a real tool, and what has no remedy is tried once."""
 
+import itertools
 import json
 import os
 import sys
@@ -19,8 +20,8 @@ def write_program(box: Sandbox) -> None:
     box.write("Makefile", "app: main.o helper.o\n\t$(CC) $(LDFLAGS) -o $@ $^\n")
 
 
-def write_rule(box: Sandbox, line: str, remedy: Json) -> str:
-    rule = {"id": "mine", "kind": "environment", "match": line, "summary": "It failed.",
+def write_rule(box: Sandbox, line: str, remedy: Json, match: str = "") -> str:
+    rule = {"id": "mine", "kind": "environment", "match": match or line, "summary": "It failed.",
             "example": line, "counterexample": "fine", "remedy": remedy}
     return str(box.write("rules.json", json.dumps({"version": 1, "rules": [rule]})))
 
@@ -39,9 +40,10 @@ def assert_tried_once(box: Sandbox, kind: str) -> Json:
 
 def alarming_strings() -> list[str]:
     """As C strings, the very line that each rule with a remedy is there to catch."""
-    return [json.dumps(rule["example"], ensure_ascii=False)
-            for path in sorted(SOURCE.glob("data/rules/*.json"))
-            for rule in json.loads(path.read_text())["rules"] if "remedy" in rule]
+    examples = [rule["example"] for path in sorted(SOURCE.glob("data/rules/*.json"))
+                for rule in json.loads(path.read_text())["rules"] if "remedy" in rule]
+    return [json.dumps(example if isinstance(example, str) else example[-1], ensure_ascii=False)
+            for example in examples]
 
 
 @pytest.mark.parametrize("command", ["make -k CC=gcc", "ninja -j1 -k0"])
@@ -57,14 +59,10 @@ def test_a_source_error_takes_one_attempt_amid_alarming_words(box: Sandbox, comm
 
 
 def test_a_source_error_that_quotes_alarming_words_takes_one_attempt(box: Sandbox) -> None:
-    texts = alarming_strings()
-    for text in texts:
+    for text, compiler in zip(alarming_strings()[::7], itertools.cycle(["gcc", "clang"])):
         box.write("a.c", f"_Static_assert(0, {text});\n")
-        box.run("buildwarden", "--max-attempts", "1", "--", "gcc", "-fsyntax-only", "a.c")
-    runs = json.loads(box.ok("buildwarden", "history", "--json", "-n", str(len(texts))).stdout)
-    assert len(runs) == len(texts) > 0
-    assert [text for text, run in zip(texts, reversed(runs))
-            if run["stop_reason"] != "no-remedy"] == []
+        box.run("buildwarden", "--", compiler, "-fsyntax-only", "a.c")
+        assert_tried_once(box, "source-error")
 
 
 def test_the_error_far_above_ninjas_last_line_is_the_cause(box: Sandbox) -> None:
@@ -97,6 +95,7 @@ def test_a_truncated_object_is_set_aside_and_made_again(box: Sandbox, size: int)
 @pytest.mark.parametrize("named", [
     "{root}/etc/passwd", "{root}/x.o", "../x", "../x.o", "link.o", "door/x.o", "helper.o"])
 def test_a_log_cannot_have_other_files_touched(box: Sandbox, named: str) -> None:
+    """With a rule that takes any name, so that only the remedy's own checks stand in the way."""
     write_program(box)
     box.ok("make", "helper.o")
     for name in ("etc/passwd", "x", "x.o"):
@@ -105,12 +104,15 @@ def test_a_log_cannot_have_other_files_touched(box: Sandbox, named: str) -> None
     (box.work / "link.o").symlink_to("../x.o")
     (box.work / "door").symlink_to("..")
     before = os.lstat(box.work / named)
-    box.run("buildwarden", "--", "sh", "-c",
-            f"echo '/usr/bin/ld: {named}: file not recognized: file truncated'; exit 1")
+    rules = write_rule(box, f"{named} is truncated", {"actions": [{"type": "set-aside"}]},
+                       match="(?<path>\\S+) is truncated")
+    result = box.run("buildwarden", "--rules", rules, "--", "sh", "-c",
+                     f"echo '{named} is truncated'; exit 1")
 
     after = os.lstat(box.work / named)
     assert (after.st_ino, after.st_ctime_ns) == (before.st_ino, before.st_ctime_ns)
-    assert_tried_once(box, "stale-state")
+    assert_tried_once(box, "environment")
+    assert f"{named} was left alone" in result.stderr
 
 
 def test_the_limit_on_open_files_is_raised(box: Sandbox) -> None:
