@@ -10,6 +10,7 @@
 
 #include "cause_text.h"
 #include "cli.h"
+#include "rules.h"
 
 #define CHUNK_SIZE (64 * BW_KIB)
 
@@ -130,15 +131,6 @@ static void print_diagnosis(const struct request *request, struct bw_reader *rea
     bw_cause_free(cause);
 }
 
-static void warn_of_slow_rules(const struct bw_rules *rules)
-{
-    for (size_t i = 0; i < bw_rules_count(rules); i++) {
-        struct bw_rule_info rule = bw_rules_describe(rules, i);
-        if (rule.was_too_slow)
-            bw_say("%s: rule %s was too slow, and was switched off", rule.file, rule.id);
-    }
-}
-
 static int diagnose(const struct request *request)
 {
     struct bw_error error;
@@ -150,7 +142,7 @@ static int diagnose(const struct request *request)
     int result = read_log(request->path, reader, &error);
     if (result == 0)
         print_diagnosis(request, reader);
-    warn_of_slow_rules(rules);
+    bw_warn_of_slow_rules(rules);
     bw_reader_free(reader);
     bw_rules_free(rules);
     return result < 0 ? bw_complain(BW_EXIT_FAILURE, "%s", error.text) : BW_EXIT_OK;

@@ -14,6 +14,7 @@
 
 #include "cli.h"
 #include "on_finish.h"
+#include "rules.h"
 #include "terminal.h"
 
 #define MOST_LESSONS 4000
@@ -186,6 +187,7 @@ struct bw_exit bw_launch(const struct bw_launch *launch)
     int result = bw_rules_load(&launch->options->rule_files, &session.rules, &error);
     if (result == 0) {
         result = record_and_supervise(&session, &error);
+        bw_warn_of_slow_rules(session.rules);
         bw_rules_free(session.rules);
     }
     if (result == 0)

@@ -1,3 +1,5 @@
+#include "rules.h"
+
 #include <getopt.h>
 #include <stdio.h>
 
@@ -11,6 +13,15 @@ struct request {
     bool json;
     struct bw_strings files;
 };
+
+void bw_warn_of_slow_rules(const struct bw_rules *rules)
+{
+    for (size_t i = 0; i < bw_rules_count(rules); i++) {
+        struct bw_rule_info rule = bw_rules_describe(rules, i);
+        if (rule.was_too_slow)
+            bw_say("%s: rule %s was too slow, and was switched off", rule.file, rule.id);
+    }
+}
 
 static int parse_arguments(int argc, char **argv, struct request *request)
 {

@@ -109,3 +109,7 @@ def test_slow_pattern_is_switched_off(box: Sandbox) -> None:
     result = box.ok("buildwarden", "diagnose", "--rules", slow, stdin=log)
     assert "rule licence was too slow" in result.stderr
     assert "[source-error]" in result.stdout
+
+    box.write("log", log)
+    assert "rule licence was too slow" in box.ok(
+        "buildwarden", "--swap", "off", "--rules", slow, "--", "cat", "log").stderr
