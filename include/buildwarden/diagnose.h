@@ -5,7 +5,7 @@
 
 struct bw_rules;
 
-/* Built-in rules, under those of each rules.d/, under `extra_files`. */
+/* Built-in rules, under those of each rules.d/, under `extra_files`, of which the last is top. */
 int bw_rules_load(const struct bw_strings *extra_files, struct bw_rules **rules,
                   struct bw_error *error);
 void bw_rules_free(struct bw_rules *rules);

@@ -11,6 +11,7 @@
 #include "cause_text.h"
 #include "cli.h"
 #include "rules.h"
+#include "run_options.h"
 
 #define CHUNK_SIZE (64 * BW_KIB)
 
@@ -151,7 +152,10 @@ static int diagnose(const struct request *request)
 static int diagnose_main(int argc, char **argv)
 {
     struct request request = {.options = bw_options_default()};
-    int status = parse_arguments(argc, argv, &request);
+    struct bw_error error;
+    int status = bw_read_configuration(&request.options, &error) < 0
+                     ? bw_complain(BW_EXIT_FAILURE, "%s", error.text)
+                     : parse_arguments(argc, argv, &request);
     if (status == BW_EXIT_OK)
         status = diagnose(&request);
     bw_options_clear(&request.options);

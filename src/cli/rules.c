@@ -7,6 +7,7 @@
 #include <buildwarden/sys/text.h>
 
 #include "cli.h"
+#include "run_options.h"
 
 struct request {
     bool check;
@@ -105,11 +106,21 @@ static int check(struct bw_rules *rules, const struct bw_strings *files)
     return failed > 0 ? BW_EXIT_FAILURE : BW_EXIT_OK;
 }
 
+/* The rules that a run would have, under those of `files`. */
+static int load(const struct bw_strings *files, struct bw_rules **rules, struct bw_error *error)
+{
+    BW_CLEANUP(bw_options_clear) struct bw_options options = bw_options_default();
+    int result = bw_read_configuration(&options, error);
+    for (size_t i = 0; i < files->count; i++)
+        bw_strings_add(&options.rule_files, files->items[i]);
+    return result < 0 ? result : bw_rules_load(&options.rule_files, rules, error);
+}
+
 static int answer(const struct request *request)
 {
     struct bw_error error;
     struct bw_rules *rules;
-    if (bw_rules_load(&request->files, &rules, &error) < 0)
+    if (load(&request->files, &rules, &error) < 0)
         return bw_complain(BW_EXIT_FAILURE, "%s", error.text);
     int status = BW_EXIT_OK;
     if (request->check)

@@ -110,7 +110,7 @@ static int load_all(struct bw_rules *rules, const char *data_folder,
                     const struct bw_strings *extra_files, struct bw_error *error)
 {
     int result = 0;
-    for (size_t i = 0; result == 0 && extra_files && i < extra_files->count; i++)
+    for (size_t i = extra_files ? extra_files->count : 0; result == 0 && i-- > 0;)
         result = load_file(rules, extra_files->items[i], false, error);
 
     bw_autostrings struct bw_strings folders = bw_config_folders();

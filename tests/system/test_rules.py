@@ -51,6 +51,15 @@ def test_own_rules_rank_above_built_in_ones_and_the_option_above_the_folder(box:
     assert cause_of(box, LOG, "--rules", mine)["rule"] == "mine"
 
 
+def test_rules_named_in_the_configuration_rank_beneath_the_option(box: Sandbox) -> None:
+    write_rule(box.config / "ours.json", id="ours")
+    (box.config / "config.json").write_text('{"rules": "ours.json"}')
+    assert cause_of(box, LOG)["rule"] == "ours"
+    assert json.loads(box.ok("buildwarden", "rules", "--json").stdout)[0]["id"] == "ours"
+    mine = write_rule(box.work / "mine.json", id="mine")
+    assert cause_of(box, LOG, "--rules", mine)["rule"] == "mine"
+
+
 def test_own_rule_can_silence_a_built_in_one(box: Sandbox) -> None:
     mine = write_rule(box.work / "mine.json", role="ignore", match=r"^a\.c:", summary=None)
     assert cause_of(box, LOG, "--rules", mine)["line"] == 2
