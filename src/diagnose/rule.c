@@ -1,12 +1,15 @@
 #include "rule.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <buildwarden/sys/text.h>
 
 #include "template.h"
+
+#define TERM_CALL "(?&"
 
 static const char *const role_names[] = {
     [BW_ROLE_PREFIX] = "prefix",
@@ -48,6 +51,40 @@ static int read_joined(const cJSON *json, char separator, char **text, struct bw
         end = stpcpy(end, part->valuestring);
     }
     return 0;
+}
+
+static int write_term(FILE *out, const cJSON *terms, const char *name, struct bw_error *error)
+{
+    const cJSON *term = cJSON_GetObjectItemCaseSensitive(terms, name);
+    bw_autofree char *pattern = NULL;
+    struct bw_error problem;
+    if (!term)
+        return bw_fail(error, -EINVAL, "the file's \"terms\" have no \"%s\"", name);
+    if (read_joined(term, '|', &pattern, &problem) < 0)
+        return bw_fail(error, -EINVAL, "the term \"%s\" %s", name, problem.text);
+    fprintf(out, "(?:%s)", pattern);
+    return 0;
+}
+
+/* Terms are written out, and not left to PCRE2 to call, so that the index finds their words. */
+static int read_pattern(const cJSON *json, const cJSON *terms, char **source,
+                        struct bw_error *error)
+{
+    bw_autofree char *text = NULL;
+    int result = read_joined(json, '|', &text, error);
+    if (result < 0)
+        return result;
+    size_t size;
+    FILE *out = open_memstream(source, &size);
+    char *rest = text;
+    for (char *call; result == 0 && rest && (call = strstr(rest, TERM_CALL));) {
+        fwrite(rest, 1, (size_t)(call - rest), out);
+        rest = call + strlen(TERM_CALL);
+        result = write_term(out, terms, strsep(&rest, ")"), error);
+    }
+    fputs(rest ? rest : "(", out); /* an unclosed call stays unclosed, for PCRE2 to report */
+    fclose(out);
+    return result;
 }
 
 static int read_word(const cJSON *json, char **text, struct bw_error *error)
@@ -98,13 +135,14 @@ static struct bw_pattern *pattern_called(struct bw_rule *rule, const char *key)
                                      : NULL;
 }
 
-static int read_member(const cJSON *json, struct bw_rule *rule, struct bw_error *error)
+static int read_member(const cJSON *json, const cJSON *terms, struct bw_rule *rule,
+                       struct bw_error *error)
 {
     const char *key = json->string;
     struct bw_pattern *pattern = pattern_called(rule, key);
     if (pattern) {
         pattern->is_metered = !rule->is_built_in;
-        return read_joined(json, '|', &pattern->source, error);
+        return read_pattern(json, terms, &pattern->source, error);
     }
     if (bw_same(key, "id"))
         return read_word(json, &rule->id, error);
@@ -140,7 +178,8 @@ static const char *missing_key(const struct bw_rule *rule)
                                             : NULL;
 }
 
-int bw_rule_from_json(const cJSON *json, struct bw_rule *rule, struct bw_error *error)
+int bw_rule_from_json(const cJSON *json, const cJSON *terms, struct bw_rule *rule,
+                      struct bw_error *error)
 {
     if (!cJSON_IsObject(json))
         return bw_fail(error, -EINVAL, "must be an object");
@@ -149,7 +188,7 @@ int bw_rule_from_json(const cJSON *json, struct bw_rule *rule, struct bw_error *
         struct bw_error problem;
         if (cJSON_GetObjectItemCaseSensitive(json, member->string) != member)
             return bw_fail(error, -EINVAL, "\"%s\" is given twice", member->string);
-        if (read_member(member, rule, &problem) < 0)
+        if (read_member(member, terms, rule, &problem) < 0)
             return bw_fail(error, -EINVAL, "\"%s\": %s", member->string, problem.text);
     }
     const char *missing = missing_key(rule);

@@ -44,7 +44,8 @@ struct bw_rule {
 const char *bw_role_name(enum bw_role role);
 
 /* The caller sets `file` and `is_built_in` first, and clears the rule even after a failure. */
-int bw_rule_from_json(const cJSON *json, struct bw_rule *rule, struct bw_error *error);
+int bw_rule_from_json(const cJSON *json, const cJSON *terms, struct bw_rule *rule,
+                      struct bw_error *error);
 
 /* Compiles the patterns, and checks that they capture what the templates and the remedy use. */
 int bw_rule_validate(struct bw_rule *rule, struct bw_error *error);

@@ -12,7 +12,7 @@
 
 #define FORMAT_VERSION 1
 
-static const char *const file_keys[] = {"version", "description", "unless", "rules"};
+static const char *const file_keys[] = {"version", "description", "terms", "unless", "rules"};
 
 static int check_document(const cJSON *json, struct bw_error *error)
 {
@@ -33,7 +33,7 @@ static int check_document(const cJSON *json, struct bw_error *error)
 }
 
 /* Compiling the built-in patterns would delay every build, so the tests vouch for those. */
-static int add_rule(struct bw_rules *rules, const cJSON *json, bool is_built_in,
+static int add_rule(struct bw_rules *rules, const cJSON *json, const cJSON *terms, bool is_built_in,
                     struct bw_error *error)
 {
     if (rules->count == BW_MOST_RULES)
@@ -41,7 +41,7 @@ static int add_rule(struct bw_rules *rules, const cJSON *json, bool is_built_in,
     struct bw_rule *rule = BW_APPEND(rules->items, rules->count);
     rule->file = rules->files.items[rules->files.count - 1];
     rule->is_built_in = is_built_in;
-    int result = bw_rule_from_json(json, rule, error);
+    int result = bw_rule_from_json(json, terms, rule, error);
     return result < 0 || is_built_in ? result : bw_rule_validate(rule, error);
 }
 
@@ -72,12 +72,13 @@ static int load_file(struct bw_rules *rules, const char *path, bool is_built_in,
         return bw_fail(error, -EINVAL, "%s: %s", path, problem.text);
 
     bw_strings_add(&rules->files, path);
+    const cJSON *terms = cJSON_GetObjectItemCaseSensitive(json, "terms");
     cJSON *unless = cJSON_GetObjectItemCaseSensitive(json, "unless");
     cJSON *item = cJSON_GetObjectItemCaseSensitive(json, "rules")->child;
     for (size_t number = 1; item; item = item->next, number++) {
         if (unless && cJSON_IsObject(item) && !cJSON_HasObjectItem(item, "unless"))
             cJSON_AddItemReferenceToObject(item, "unless", unless);
-        result = add_rule(rules, item, is_built_in, &problem);
+        result = add_rule(rules, item, terms, is_built_in, &problem);
         if (result < 0)
             return bw_fail(error, result, "%s: rule %zu (%s): %s", path, number,
                            bw_json_get_text(item, "id") ?: "no id", problem.text);

@@ -79,6 +79,7 @@ def test_rule_in_the_manual_works(box: Sandbox) -> None:
 @pytest.mark.parametrize("changes, complaint", [
     ({"match": "a(b"}, '"match": missing closing parenthesis'),
     ({"match": ["a", ""]}, '"match": must be a string or an array'),
+    ({"match": "no (?&permit)"}, '"match": the file\'s "terms" have no "permit"'),
     ({"mach": "a"}, '"mach": unknown key'),
     ({"kind": "netwrok"}, '"kind": must be a kind'),
     ({"role": 3}, '"role": must be a role'),
