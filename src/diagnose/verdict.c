@@ -51,6 +51,8 @@ static bool displaces(const struct bw_verdict *verdict, enum bw_rank rank,
                (verdict->steps >= MANY_STEPS || !continues_suspect(verdict, text));
     if (rank < BW_RANK_SYMPTOM)
         return false;
+    if (verdict->certainty == BW_CONFIRMED && rank == verdict->rank)
+        return verdict->best.rule->kind == BW_KIND_UNKNOWN && rule->kind != BW_KIND_UNKNOWN;
     if (has_carried_on(verdict) && rank >= verdict->rank)
         return true;
     return verdict->rank == BW_RANK_REPORT ||

@@ -109,6 +109,21 @@ static const struct story {
      "CMake Warning at CMakeLists.txt:3 (find_package):\n  By not providing \"FindA.cmake\" in\n"
      "CMake Error at CMakeLists.txt:9 (message):\n  Pick a backend\n",
      "cmake-error", 4, NULL},
+    {"a CMake message that says what it lacks on its second line",
+     "CMake Error at Config.cmake:9 (message):\n  This package was built with cuDNN, whose\n"
+     "  libraries cannot be located.\n",
+     "cmake-dependency-missing", 3, NULL},
+    {"a probe that fails to link, then the real error",
+     "/tmp/tmpa1b2c3d4/omp.c:3: undefined reference to `omp_get_num_threads'\n"
+     "collect2: error: ld returned 1 exit status\n" STEP TYPO MAKE,
+     "compile-error", 4, "all"},
+    {"a download that succeeds when tried again",
+     "Connecting to a... failed: Connection timed out.\nRetrying.\n'a.tgz' saved [9/9]\n", NULL, 0,
+     NULL},
+    {"a prebuilt wheel that does not exist, then the real error",
+     "Guessing wheel URL: a.whl\nurllib.error.HTTPError: HTTP Error 404: Not Found\n" TRACEBACK
+     "RuntimeError: The detected CUDA version (11.8) mismatches the version\n",
+     "torch-cuda-mismatch", 6, NULL},
     {"CMake's last word overtakes its error",
      "-- Configuring incomplete, errors occurred!\nCMake Error at Test.cmake:70 (message):\n"
      "  is not able to compile a simple test program.\n    cc /opt/include -c testCCompiler.c\n"
