@@ -29,6 +29,7 @@ struct guardian {
     int deaths;    /* a signalfd for SIGCHLD */
     pid_t session; /* the supervisor's, and so the build's */
     pid_t build;
+    struct bw_processes followed;
     bool ending; /* by our hand */
     struct bw_exit exit;
 };
@@ -136,9 +137,20 @@ static bool await_end(struct guardian *self, const struct bw_processes *daemons,
     return true;
 }
 
+static void continue_followed(const struct guardian *self)
+{
+    for (size_t i = 0; i < self->followed.count; i++) {
+        struct bw_process_id server = self->followed.items[i].id;
+        if (bw_process_signal(server, SIGCONT) == 0)
+            bw_signal_descendants(server.pid, SIGCONT);
+    }
+}
+
 /* Every wait is bounded: another user's process, or one stuck on a disk, cannot be ended. */
 static void end_build(struct guardian *self)
 {
+    /* First, because a client that is told to end waits for its server's jobs. */
+    continue_followed(self);
     if (!reap(self))
         return;
     self->ending = true;
@@ -169,10 +181,17 @@ static bool obey(struct guardian *self)
     struct bw_order order;
     if (read(self->orders, &order, sizeof order) != sizeof order)
         return false;
-    if (order.type == BW_ORDER_FORWARD)
+    switch (order.type) {
+    case BW_ORDER_FORWARD:
         forward(self, order.signal);
-    else
+        break;
+    case BW_ORDER_FOLLOW:
+        BW_APPEND(self->followed.items, self->followed.count)->id = order.server;
+        break;
+    case BW_ORDER_END_BUILD:
         end_build(self);
+        break;
+    }
     return true;
 }
 
@@ -215,6 +234,7 @@ _Noreturn void bw_guard(const struct bw_ward *ward, int orders, int reports)
     const int kept[] = {orders, reports, self.deaths, ward->guarded_fd ? ward->guarded_fd : -1};
     bw_detach(kept, BW_COUNT(kept));
     watch(&self);
+    continue_followed(&self);
     _exit(0);
 }
 

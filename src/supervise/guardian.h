@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <buildwarden/sys/process.h>
+
 #include "signals.h"
 #include "start.h"
 
@@ -24,12 +26,14 @@ struct bw_ward {
 
 enum bw_order_type {
     BW_ORDER_FORWARD,
+    BW_ORDER_FOLLOW, /* a server that is not ours to end, but whose jobs must not stay paused */
     BW_ORDER_END_BUILD,
 };
 
 struct bw_order {
     enum bw_order_type type;
-    struct bw_signal signal; /* to forward */
+    struct bw_signal signal;     /* to forward */
+    struct bw_process_id server; /* to follow */
 };
 
 enum bw_report_type {

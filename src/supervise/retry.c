@@ -33,6 +33,12 @@ static void on_end_wanted(struct bw_governor_host *host)
     bw_supervisor_end_build(BW_OWNER(host, struct bw_supervisor, governor_host));
 }
 
+static void on_server_found(struct bw_governor_host *host, struct bw_process_id server)
+{
+    struct bw_supervisor *supervisor = BW_OWNER(host, struct bw_supervisor, governor_host);
+    bw_child_order(&supervisor->child, (struct bw_order){BW_ORDER_FOLLOW, .server = server});
+}
+
 static bool can_lease_swap(const struct bw_supervisor *supervisor)
 {
     /* A cgroup that may not use all the swap there is would have no use for more. */
@@ -202,8 +208,11 @@ static void set_up_ladder(struct bw_supervisor *supervisor)
     supervisor->swap_listener.answered = on_swap_answered;
     supervisor->swap = bw_swap_new(&supervisor->loop, cap_bytes, &supervisor->swap_listener);
 
-    supervisor->governor_host =
-        (struct bw_governor_host){.lease_swap = on_swap_wanted, .end_attempt = on_end_wanted};
+    supervisor->governor_host = (struct bw_governor_host){
+        .lease_swap = on_swap_wanted,
+        .end_attempt = on_end_wanted,
+        .follow = on_server_found,
+    };
     supervisor->governor = bw_governor_new(&(struct bw_governor_setup){
         .loop = &supervisor->loop,
         .options = options,

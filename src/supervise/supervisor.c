@@ -40,7 +40,7 @@ void bw_supervisor_publish_run(struct bw_supervisor *supervisor, enum bw_event_t
 
 static void forward(struct bw_supervisor *supervisor, struct bw_signal signal)
 {
-    bw_child_order(&supervisor->child, (struct bw_order){BW_ORDER_FORWARD, signal});
+    bw_child_order(&supervisor->child, (struct bw_order){BW_ORDER_FORWARD, .signal = signal});
 }
 
 /* The build decides what the signal means. If it then fails, it is not started again. */

@@ -1,13 +1,16 @@
 """Nothing is left behind, except the daemons that a build means to leave."""
 
+import contextlib
 import os
 import random
 import signal
 import time
 from subprocess import DEVNULL
+from typing import Callable
 
 import pytest
 
+from rig import hungry
 from rig.processes import ending, living, pid_in, state
 from rig.sandbox import Sandbox, need, wait_for
 
@@ -128,3 +131,39 @@ def test_a_server_outlives_a_failed_command(box: Sandbox) -> None:
     assert box.run("buildwarden", "--", "sh", "-c", script).returncode == 1
     with ending(pid_in(box.work / "server")) as server:
         assert list(living(box)) == [server]
+
+
+def has_paused_compiler(box: Sandbox) -> bool:
+    with contextlib.suppress(OSError):  # one may end as we look
+        return any(name == "cc1" and state(pid) == "T" for pid, name in living(box).items())
+    return False
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["the supervisor", "its whole job"])
+def test_jobs_paused_beneath_an_older_server_go_on_after_kill_9(
+        box: Sandbox, kill: Callable[[int, int], None]) -> None:
+    """The two scripts have the names, arguments and pid file by which Bazel is known."""
+    need("gcc", "make")
+    hungry.write_project(box, 150, files=4)
+    box.write("bazel", "#!/bin/sh\ntouch asked; sleep 600\n")
+    box.write("java", "#!/bin/sh\nmkdir server; echo $$ >server/server.pid.txt\n"
+                      "until [ -e asked ]; do sleep 0.05; done\n"
+                      "until [ -e enough ]; do make -sBj4; done; touch finished; sleep 600\n")
+    server = box.start("./java", f"--workspace_directory={box.work}", f"--output_base={box.work}",
+                       start_new_session=True)
+    try:
+        pid_in(box.work / "server/server.pid.txt")
+        supervisor = box.start("buildwarden", "--memory=200M", "--", "./bazel",
+                               start_new_session=True)
+        try:
+            wait_for(lambda: has_paused_compiler(box), "a compiler to be paused")
+        finally:
+            kill(supervisor.pid, signal.SIGKILL)
+            supervisor.wait()
+        box.write("enough", "")
+        wait_for((box.work / "finished").exists, "the server to finish the build")
+        wait_for(lambda: "bw-guardian" not in living(box).values(), "the guardian to end")
+        assert server.poll() is None
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
