@@ -87,10 +87,8 @@ static void print_failure(const struct bw_cause_style *style, const struct bw_ru
 {
     const struct bw_attempt *attempt = last_attempt(run);
     const struct bw_cause *cause = attempt->cause;
-    if (!run->exit.known) {
-        say(style, "not started again: all %zu attempts have been made", run->attempt_count);
+    if (!cause) /* it was taken up with no attempt left */
         return;
-    }
     if (bw_same(cause->rule, BW_RULE_CANNOT_START)) {
         say(style, "%s", cause->summary);
         return;

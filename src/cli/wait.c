@@ -49,23 +49,28 @@ static int await_end(struct bw_history *history, struct bw_run *run, struct bw_e
     }
 }
 
+static void tell_cause(const struct bw_run *run)
+{
+    const struct bw_attempt *last = bw_run_last_attempt(run);
+    const struct bw_cause_style style = bw_cause_style_for(stderr, "buildwarden: ");
+    if (last && last->cause)
+        bw_print_cause(&style, last->cause);
+    else if (run->stop_reason == BW_STOP_ATTEMPTS_EXHAUSTED)
+        bw_say("it was interrupted, and --max-attempts allowed no further start");
+}
+
 static void tell_outcome(const struct bw_run *run)
 {
-    if (run->status == BW_STATUS_SUCCEEDED || run->status == BW_STATUS_FAILED)
-        bw_say("run %" PRId64 " %s after %s", run->id, bw_status_name(run->status),
-               bw_duration_label(run->duration_ms).text);
-    else
+    if (run->status != BW_STATUS_SUCCEEDED && run->status != BW_STATUS_FAILED) {
         bw_say("run %" PRId64 " was %s", run->id, bw_status_name(run->status));
-
+        return;
+    }
+    bw_say("run %" PRId64 " %s after %s", run->id, bw_status_name(run->status),
+           bw_duration_label(run->duration_ms).text);
     if (run->status == BW_STATUS_SUCCEEDED)
         bw_print_features_lost(run);
-
-    const struct bw_cause *cause =
-        run->attempt_count > 0 ? run->attempts[run->attempt_count - 1].cause : NULL;
-    if (cause && run->status == BW_STATUS_FAILED) {
-        const struct bw_cause_style style = bw_cause_style_for(stderr, "buildwarden: ");
-        bw_print_cause(&style, cause);
-    }
+    else
+        tell_cause(run);
 }
 
 /* Where no attempt's end was seen, there is no status of the build's own to pass on. */

@@ -231,6 +231,7 @@ void bw_supervisor_run(struct bw_supervisor *supervisor, const struct bw_assignm
     supervisor->input = bw_input_mark();
     run->status = BW_STATUS_RUNNING;
     run->stop_reason = BW_STOP_NONE;
+    run->exit = (struct bw_exit){0};
     if (run->attempt_count == 0)
         run->started_at_ms = bw_epoch_ms();
 

@@ -190,13 +190,16 @@ def test_a_resume_waits_until_the_old_build_is_gone(box: Sandbox, queue: Queue) 
     assert queue.wait(run) == 0
 
 
-def test_a_build_that_keeps_crashing_the_machine_is_given_up(box: Sandbox, queue: Queue) -> None:
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["shutdown", "crash"])
+def test_a_build_that_keeps_being_interrupted_is_given_up(box: Sandbox, queue: Queue,
+                                                          number: int) -> None:
     run = queue.submit_held("--max-attempts", "2")
     for count in (1, 2):
         queue.await_start(count)
         wait_for(lambda: box.show(run)["attempt_count"] == count, "the attempt's record")
-        os.kill(queue.supervisor(), signal.SIGKILL)
-    assert queue.wait(run) != 0
+        os.kill(queue.supervisor(), number)
+    waited = box.run("buildwarden", "wait", run)
+    assert waited.returncode == 125 and "--max-attempts" in waited.stderr
     assert (box.show(run)["stop_reason"], len(queue.starts())) == ("attempts-exhausted", 2)
 
 

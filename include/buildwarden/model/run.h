@@ -76,6 +76,12 @@ struct bw_run {
     size_t attempt_count;
 };
 
+/* Null where it has made none, or they are not loaded. */
+static inline struct bw_attempt *bw_run_last_attempt(const struct bw_run *run)
+{
+    return run->attempts && run->attempt_count > 0 ? &run->attempts[run->attempt_count - 1] : NULL;
+}
+
 #define bw_autorun BW_CLEANUP(bw_run_clear)
 
 void bw_attempt_clear(struct bw_attempt *attempt);
