@@ -25,8 +25,7 @@ struct bw_assignment {
     const struct bw_lessons *lessons;
     struct bw_listener *listener; /* gets every event */
 
-    /* May be null. Where it is true, a signal means a shutdown: it interrupts and does not cancel.
-     */
+    /* May be null. Where it is true, a signal is a shutdown, and does not cancel the run. */
     bool (*will_resume)(int64_t run_id);
     /* 0, or a descriptor, such as a lock, to keep open until the build is gone, even if we die. */
     int guarded_fd;

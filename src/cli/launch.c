@@ -143,8 +143,7 @@ static void supervise(struct session *session)
     bw_supervisor_run(session->supervisor, &assignment, run);
 }
 
-/* A new run goes ahead without a history. One that is taken up must be ours to run, and only ours.
- */
+/* A new run goes ahead without a history. One that is taken up must be ours alone to run. */
 static int record_and_supervise(struct session *session, struct bw_error *error)
 {
     const struct bw_launch *launch = session->launch;

@@ -1,5 +1,4 @@
-/* What the daemon starts for each ticket: an ordinary supervised run, in the ticket's surroundings.
- */
+/* What the daemon starts for each ticket: an ordinary run, in the ticket's surroundings. */
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>

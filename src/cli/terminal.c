@@ -22,11 +22,6 @@ BW_PRINTF(2, 3) static void say(const struct bw_cause_style *style, const char *
     bw_print_sentence(style, text);
 }
 
-static const struct bw_attempt *last_attempt(const struct bw_run *run)
-{
-    return &run->attempts[run->attempt_count - 1];
-}
-
 static char *describe_exit(struct bw_exit exit)
 {
     return exit.signal ? bw_format("signal %d, %s", exit.signal, strsignal(exit.signal))
@@ -85,7 +80,7 @@ static bool says_nothing(const struct bw_cause *cause)
 static void print_failure(const struct bw_cause_style *style, const struct bw_run *run,
                           const struct bw_options *options)
 {
-    const struct bw_attempt *attempt = last_attempt(run);
+    const struct bw_attempt *attempt = bw_run_last_attempt(run);
     const struct bw_cause *cause = attempt->cause;
     if (!cause) /* it was taken up with no attempt left */
         return;
@@ -113,7 +108,7 @@ static void print_failure(const struct bw_cause_style *style, const struct bw_ru
 
 static void print_success(const struct bw_cause_style *style, const struct bw_run *run)
 {
-    const struct bw_counters *counters = &last_attempt(run)->counters;
+    const struct bw_counters *counters = &bw_run_last_attempt(run)->counters;
     bool was_tight = counters->pauses + counters->evictions + counters->oom_kills > 0 ||
                      counters->swap_bytes > 0;
     if (run->attempt_count == 1 && !was_tight)
@@ -140,8 +135,8 @@ static void print_progress(const struct bw_cause_style *style, const struct bw_e
         say(style, "%s", event->notice.text);
     else if (event->type == BW_EVENT_ATTEMPT_STARTED)
         print_start(style, event->run, options);
-    else if (event->type == BW_EVENT_ATTEMPT_ENDED && last_attempt(event->run)->plan.retry)
-        print_retry(style, last_attempt(event->run));
+    else if (event->type == BW_EVENT_ATTEMPT_ENDED && bw_run_last_attempt(event->run)->plan.retry)
+        print_retry(style, bw_run_last_attempt(event->run));
     else if (event->type == BW_EVENT_RUN_ENDED && event->run->status == BW_STATUS_SUCCEEDED)
         print_success(style, event->run);
 }

@@ -17,8 +17,7 @@
 #include "files.h"
 #include "ninja_log.h"
 
-/* Linux starts to write data out within 35 s (vm.dirty_expire and _writeback), and cards are slow.
- */
+/* Linux starts to write data out within 35 s (the vm.dirty_* settings), and cards are slow. */
 #define WRITEBACK_S 60
 #define NINJA_LOG_LIMIT (256 * BW_MIB) /* PyTorch's is about 1 MiB */
 
@@ -62,7 +61,7 @@ struct window {
 /* It has an end, because others may have built in the same folder since. */
 static struct window window_of(const struct bw_run *run)
 {
-    const struct bw_attempt *last = &run->attempts[run->attempt_count - 1];
+    const struct bw_attempt *last = bw_run_last_attempt(run);
     time_t last_seen = (last->started_at_ms + (int64_t)last->duration_ms) / 1000;
     time_t began = run->attempts[0].started_at_ms / 1000 - 1; /* file times lag by a tick */
     return (struct window){BW_MAX(last_seen - WRITEBACK_S, began), last_seen + WRITEBACK_S};

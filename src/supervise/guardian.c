@@ -41,11 +41,6 @@ struct bw_exit bw_exit_from_wait_status(int status)
     return (struct bw_exit){.known = true, .code = WEXITSTATUS(status)};
 }
 
-bool bw_exit_is_success(struct bw_exit exit)
-{
-    return exit.known && exit.code == 0 && exit.signal == 0;
-}
-
 /* Where this fails the supervisor is gone, which the end of the orders tells as well. */
 static void send_report(const struct guardian *self, struct bw_report report)
 {

@@ -51,4 +51,3 @@ struct bw_report {
 _Noreturn void bw_guard(const struct bw_ward *ward, int orders, int reports);
 
 struct bw_exit bw_exit_from_wait_status(int status);
-bool bw_exit_is_success(struct bw_exit exit);

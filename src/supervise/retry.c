@@ -141,15 +141,10 @@ static enum bw_stop_reason decide(struct bw_supervisor *supervisor, struct bw_at
     return attempt->plan.retry ? carry_out(supervisor, &attempt->plan) : BW_STOP_NO_REMEDY;
 }
 
-static struct bw_attempt *last_attempt(const struct bw_run *run)
-{
-    return run->attempt_count > 0 ? &run->attempts[run->attempt_count - 1] : NULL;
-}
-
 /* A plan's changes become the run's only once an attempt is made with them. */
 static void adopt_last_plan(struct bw_run *run)
 {
-    const struct bw_attempt *last = last_attempt(run);
+    const struct bw_attempt *last = bw_run_last_attempt(run);
     if (last && last->plan.retry)
         bw_changes_merge(&run->changes, &last->plan.changes);
 }
@@ -173,7 +168,7 @@ static enum bw_stop_reason make_attempts(struct bw_supervisor *supervisor)
         }
         adopt_last_plan(run);
         enum bw_verdict verdict = bw_attempt_make(supervisor);
-        struct bw_attempt *attempt = last_attempt(run);
+        struct bw_attempt *attempt = bw_run_last_attempt(run);
         enum bw_stop_reason reason = decide(supervisor, attempt, verdict);
         bw_supervisor_publish_run(supervisor, BW_EVENT_ATTEMPT_ENDED);
         if (reason != BW_STOP_NONE) {

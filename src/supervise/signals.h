@@ -26,8 +26,7 @@ void bw_signals_deliver(struct bw_signals *signals);
 /* The struct must last until the loop has run its close callbacks. */
 void bw_signals_close(struct bw_signals *signals);
 
-/* fork(), except that the child starts with every signal blocked, and so runs no handler of ours.
- */
+/* fork(), but the child starts with every signal blocked, and so runs no handler of ours. */
 pid_t bw_fork_deaf(void);
 
 /* Puts back the dispositions and the mask that this program inherited. */

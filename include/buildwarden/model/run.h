@@ -42,6 +42,11 @@ struct bw_exit {
     int signal; /* 0 unless one ended it */
 };
 
+static inline bool bw_exit_is_success(struct bw_exit exit)
+{
+    return exit.known && exit.code == 0 && exit.signal == 0;
+}
+
 struct bw_counters {
     uint64_t peak_memory_bytes;
     uint64_t swap_bytes; /* leased */
