@@ -164,12 +164,21 @@ static int record_and_supervise(struct session *session, struct bw_error *error)
     return result;
 }
 
-static void conclude(const struct bw_launch *launch, const struct bw_run *run)
+/* From the record, which holds no credential: the command may well post what it is given. */
+static void run_on_finish(const char *shell_command, const struct bw_run *run)
 {
-    bool is_unfinished =
-        run->status == BW_STATUS_INTERRUPTED && launch->will_resume && launch->will_resume(run->id);
-    if (launch->options->on_finish && !is_unfinished)
-        bw_run_on_finish(launch->options->on_finish, run);
+    bw_autohistory struct bw_history *history = NULL;
+    bw_autorun struct bw_run record = {0};
+    bool is_recorded = run->id != 0 && bw_history_open(BW_HISTORY_QUERY, &history, NULL) == 0 &&
+                       bw_history_run(history, run->id, &record, NULL) == 0 &&
+                       record.status == run->status;
+    bw_run_on_finish(shell_command, is_recorded ? &record : run, BW_ENDLESS_PATIENCE_MS);
+}
+
+static void conclude(const struct bw_options *options, const struct bw_run *run)
+{
+    if (options->on_finish)
+        run_on_finish(options->on_finish, run);
     if (run->status == BW_STATUS_SUCCEEDED)
         bw_print_features_lost(run);
 }
@@ -190,7 +199,7 @@ struct bw_exit bw_launch(const struct bw_launch *launch)
         bw_rules_free(session.rules);
     }
     if (result == 0)
-        conclude(launch, &session.run);
+        conclude(launch->options, &session.run);
     else
         bw_say("%s", error.text);
 

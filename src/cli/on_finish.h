@@ -2,5 +2,10 @@
 
 #include <buildwarden/model/run.h>
 
-/* Runs --on-finish with the run's JSON on its stdin, and waits. A failure costs a warning. */
-void bw_run_on_finish(const char *shell_command, const struct bw_run *run);
+#define BW_ENDLESS_PATIENCE_MS UINT64_MAX
+
+/*
+ * Runs --on-finish with the run's JSON on its stdin. A failure costs a warning, and so does a
+ * command that outlasts `patience_ms`, which is left running.
+ */
+void bw_run_on_finish(const char *shell_command, const struct bw_run *run, uint64_t patience_ms);

@@ -12,6 +12,8 @@
 #include "launch.h"
 #include "on_finish.h"
 
+#define ON_FINISH_PATIENCE_MS 60000
+
 /* A ticket, and what its words come to today. */
 struct errand {
     int64_t id;
@@ -106,10 +108,17 @@ static struct bw_exit supervise(const struct errand *errand)
     return exit;
 }
 
+/* The next run waits for --on-finish, but a notification that hangs must not cost the night. */
+static uint64_t patience_ms(const struct bw_options *options)
+{
+    return options->stall_ms > 0 ? BW_MIN(options->stall_ms, ON_FINISH_PATIENCE_MS)
+                                 : BW_ENDLESS_PATIENCE_MS;
+}
+
 static void conclude(const struct errand *errand, const struct bw_run *run)
 {
     if (errand->options.on_finish)
-        bw_run_on_finish(errand->options.on_finish, run);
+        bw_run_on_finish(errand->options.on_finish, run, patience_ms(&errand->options));
     bw_spool_remove(errand->id);
     close(BW_TURN_FD);
     close(BW_AWAKE_FD);

@@ -151,6 +151,18 @@ def test_on_finish_gets_the_run_and_cannot_fail_it(box: Sandbox) -> None:
     assert result.stderr.count("\n") == 1 and "exit status 9" in result.stderr
 
 
+def test_on_finish_is_given_no_credential(box: Sandbox) -> None:
+    told = box.ok("buildwarden", "--on-finish", "cat", "--", "true",
+                  "https://me:hunter2secret@example.org/simple").stdout
+    assert "example.org" in told and "hunter2secret" not in told
+
+
+def test_on_finish_runs_without_a_history_too(box: Sandbox) -> None:
+    box.state.write_text("a file where the folder should be")
+    told = box.ok("buildwarden", "--on-finish", "cat", "--", "true").stdout
+    assert json.loads(told)["status"] == "succeeded"
+
+
 def test_the_example_notification_tells_outcome_changes_and_cause(box: Sandbox) -> None:
     script_failures(box, "wrong-mode", "beyond-repair")
     result = build(box, "--on-finish", f"{SOURCE}/examples/notify.sh 2>message")

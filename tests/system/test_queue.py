@@ -13,6 +13,7 @@ from typing import Iterator
 
 import pytest
 
+from rig.processes import ending, pid_in
 from rig.queue import Queue, has_ended
 from rig.sandbox import Json, Sandbox, need, wait_for
 
@@ -96,6 +97,15 @@ def test_fifty_submits_start_one_daemon_and_run_once_each_in_order(box: Sandbox,
     assert queue.wait("50") == 0
     assert [ids[int(number)] for number in (box.work / "ran").read_text().split()] == sorted(ids)
     assert len(queue.daemons_started()) == 1
+
+
+def test_a_hung_on_finish_is_left_behind(box: Sandbox, queue: Queue) -> None:
+    hung = queue.submit("--stall=2s", "--on-finish", "echo $$ >pid; exec sleep 600", "--", "true")
+    later = queue.submit("--", "touch", "ran")
+    with ending(pid_in(box.work / "pid")) as command:
+        wait_for((box.work / "ran").exists, "the queue to move on")
+        assert (queue.wait(hung), queue.wait(later), has_ended(command)) == (0, 0, False)
+    assert f"left running after 2 s, as process {command}" in (box.state / "daemon/log").read_text()
 
 
 def test_the_daemon_exits_when_idle_and_comes_back(queue: Queue) -> None:
