@@ -14,6 +14,7 @@ struct bw_subcommand {
     const char *name;
     const char *summary; /* its line in `buildwarden --help`; null hides it */
     const char *help;    /* usage, options and examples; main() answers --help with it */
+    bool takes_command;  /* whose words, --help among them, are its own */
     int (*main)(int argc, char **argv); /* argv[0] is the subcommand's name */
 };
 

@@ -17,6 +17,9 @@ enum bw_operands {
 bool bw_take_run_options(int argc, char **argv, enum bw_operands operands,
                          struct bw_options *options);
 
+/* Where the command begins, behind options that need not be valid. */
+int bw_command_index(int argc, char **argv);
+
 /* The command that the options left over, here and in this environment. Complains by itself. */
 bool bw_take_command(int argc, char **argv, struct bw_command *command);
 

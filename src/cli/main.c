@@ -1,4 +1,5 @@
 #include "cli.h"
+#include "launch.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -57,6 +58,18 @@ static bool is_help(const char *word)
     return bw_same(word, "--help") || bw_same(word, "-h");
 }
 
+static int enter(const struct bw_subcommand *subcommand, int argc, char **argv)
+{
+    int own_words = subcommand->takes_command ? bw_command_index(argc, argv) : argc;
+    for (int i = 1; i < own_words && !bw_same(argv[i], "--"); i++) {
+        if (is_help(argv[i])) {
+            fputs(subcommand->help, stdout);
+            return BW_EXIT_OK;
+        }
+    }
+    return subcommand->main(argc, argv);
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2)
@@ -70,18 +83,14 @@ static int dispatch(int argc, char **argv)
         return BW_EXIT_OK;
     }
     if (argv[1][0] == '-')
-        return bw_run_subcommand.main(argc, argv);
+        return enter(&bw_run_subcommand, argc, argv);
 
     const struct bw_subcommand *subcommand = find_subcommand(argv[1]);
     if (!subcommand)
         return bw_complain(BW_EXIT_OWN_ERROR,
                            "unknown subcommand '%s'; to supervise it, use `buildwarden -- %s`",
                            argv[1], argv[1]);
-    if (is_help(argv[2])) {
-        fputs(subcommand->help, stdout);
-        return BW_EXIT_OK;
-    }
-    return subcommand->main(argc - 1, argv + 1);
+    return enter(subcommand, argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)

@@ -51,5 +51,6 @@ const struct bw_subcommand bw_run_subcommand = {
             "  buildwarden -- python3 setup.py install\n"
             "  buildwarden --memory 75% -j 8 -- cmake --build build\n"
             "  buildwarden --keep-features -- sh -c './configure && make -j8'\n",
+    .takes_command = true,
     .main = run_main,
 };

@@ -156,6 +156,27 @@ static bool take_option(int code, char *const *argv, struct bw_options *options)
     return true;
 }
 
+/* Set `optind` to 0 before the first call. */
+static int next_option(int argc, char **argv, enum bw_operands operands)
+{
+    struct option known[BW_COUNT(run_options) + 1] = {0};
+    for (size_t i = 0; i < BW_COUNT(run_options); i++)
+        known[i] = (struct option){
+            .name = run_options[i].name,
+            .has_arg = run_options[i].parse ? required_argument : no_argument,
+            .val = getopt_code(i),
+        };
+    return getopt_long(argc, argv, operands == BW_OPERANDS_COMMAND ? "+:j:q" : ":j:q", known, NULL);
+}
+
+int bw_command_index(int argc, char **argv)
+{
+    optind = 0;
+    while (next_option(argc, argv, BW_OPERANDS_COMMAND) != -1)
+        continue;
+    return optind;
+}
+
 bool bw_take_run_options(int argc, char **argv, enum bw_operands operands,
                          struct bw_options *options)
 {
@@ -164,17 +185,8 @@ bool bw_take_run_options(int argc, char **argv, enum bw_operands operands,
     if (bw_read_configuration(options, &error) < 0)
         return bw_complain(false, "%s", error.text);
 
-    struct option known[BW_COUNT(run_options) + 1] = {0};
-    for (size_t i = 0; i < BW_COUNT(run_options); i++)
-        known[i] = (struct option){
-            .name = run_options[i].name,
-            .has_arg = run_options[i].parse ? required_argument : no_argument,
-            .val = getopt_code(i),
-        };
-
-    const char *letters = operands == BW_OPERANDS_COMMAND ? "+:j:q" : ":j:q";
     optind = 0;
-    for (int code; (code = getopt_long(argc, argv, letters, known, NULL)) != -1;)
+    for (int code; (code = next_option(argc, argv, operands)) != -1;)
         if (!take_option(code, argv, options))
             return false;
     return true;

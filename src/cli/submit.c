@@ -140,5 +140,6 @@ const struct bw_subcommand bw_submit_subcommand = {
         "Examples:\n"
         "  buildwarden submit -- python3 setup.py bdist_wheel\n"
         "  id=$(buildwarden submit --memory 3G -- ninja -C build) && buildwarden wait \"$id\"\n",
+    .takes_command = true,
     .main = submit_main,
 };

@@ -38,7 +38,6 @@ static int read_errand(struct errand *errand, struct bw_error *error)
 
     const struct bw_command *submit = &errand->ticket.submit;
     bool entered = bw_ticket_enter(&errand->ticket) == 0;
-    optind = 0; /* getopt starts afresh */
     if (!bw_take_run_options((int)submit->argv.count, submit->argv.items, BW_OPERANDS_COMMAND,
                              &errand->options))
         return entered ? bw_fail(error, -EINVAL,

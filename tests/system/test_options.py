@@ -45,7 +45,17 @@ def test_a_missing_command_is_named(box: Sandbox, words: str) -> None:
 
 
 def test_the_commands_options_are_its_own(box: Sandbox) -> None:
-    assert box.ok("buildwarden", "run", "-q", "echo", "--memory", "-j").stdout == "--memory -j\n"
+    for start in ("run -q", "-q", "--"):
+        echoed = box.ok("buildwarden", *start.split(), "echo", "--memory", "-j", "-h", "--help")
+        assert echoed.stdout == "--memory -j -h --help\n"
+
+
+@pytest.mark.parametrize("words, subcommand", [
+    ("-q --help", "run"), ("--memory 3G -h -- false", "run"), ("submit -j 2 --help", "submit"),
+    ("rerun 3 --help", "rerun"), ("show --json --help", "show")])
+def test_help_may_follow_other_words(box: Sandbox, words: str, subcommand: str) -> None:
+    expected = box.ok("buildwarden", subcommand, "--help").stdout
+    assert box.ok("buildwarden", *words.split()).stdout == expected
 
 
 def test_jobs_reach_the_build(box: Sandbox) -> None:
