@@ -49,17 +49,22 @@ static void warn(struct session *session, const char *what, const char *why)
     bw_publish_notice(&session->terminal.listener, BW_NOTICE_WARNING, "%s%s", what, why);
 }
 
+struct bw_strings bw_launch_warnings(const struct bw_command *command)
+{
+    struct bw_strings warnings = bw_doctor_warnings("", command);
+    const char *program = bw_base_name(command->argv.items[0]);
+    if ((bw_same(program, "sudo") || bw_same(program, "doas")) && geteuid() != 0) {
+        bw_autofree char *text = bw_format("a build beneath %s can be diagnosed but not governed; "
+                                           "use `%s buildwarden -- ...` instead",
+                                           program, program);
+        bw_strings_add(&warnings, text);
+    }
+    return warnings;
+}
+
 static void warn_of_doom(struct session *session)
 {
-    const struct bw_command *command = session->launch->command;
-    const char *program = bw_base_name(command->argv.items[0]);
-    if ((bw_same(program, "sudo") || bw_same(program, "doas")) && geteuid() != 0)
-        bw_publish_notice(&session->listener, BW_NOTICE_WARNING,
-                          "a build beneath %s can be diagnosed but not governed; use `%s "
-                          "buildwarden -- ...` instead",
-                          program, program);
-
-    bw_autostrings struct bw_strings warnings = bw_doctor_warnings("", command);
+    bw_autostrings struct bw_strings warnings = bw_launch_warnings(session->launch->command);
     for (size_t i = 0; i < warnings.count; i++)
         bw_publish_notice(&session->listener, BW_NOTICE_WARNING, "%s", warnings.items[i]);
 }

@@ -23,6 +23,9 @@ int bw_command_index(int argc, char **argv);
 /* The command that the options left over, here and in this environment. Complains by itself. */
 bool bw_take_command(int argc, char **argv, struct bw_command *command);
 
+/* What can be seen to be amiss before the command starts. */
+struct bw_strings bw_launch_warnings(const struct bw_command *command);
+
 struct bw_launch {
     const struct bw_command *command; /* as typed; it starts in its own folder and environment */
     const struct bw_options *options;

@@ -3,13 +3,10 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include <buildwarden/daemon.h>
 #include <buildwarden/diagnose.h>
-#include <buildwarden/doctor.h>
 
 #include "cli.h"
 #include "launch.h"
@@ -27,27 +24,13 @@ static void warn_unless_lingering(void)
                user->pw_name);
 }
 
-static bool can_start(const char *program)
-{
-    const char *path = getenv("PATH");
-    if (!path || strchr(program, '/'))
-        return !path || access(program, X_OK) == 0;
-    bw_autofree char *folders = bw_copy(path);
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        bw_autofree char *candidate = bw_format("%s/%s", *folder ? folder : ".", program);
-        if (access(candidate, X_OK) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Said while somebody is there to read it. No more than warnings: an earlier run may mend things.
- */
+/* Said while somebody is there to read it. Only warnings, for an earlier run may mend things. */
 static void warn_of_doom(const struct bw_command *command)
 {
-    if (!can_start(command->argv.items[0]))
-        bw_say("warning: there is no program '%s' to run", command->argv.items[0]);
-    bw_autostrings struct bw_strings warnings = bw_doctor_warnings("", command);
+    const char *program = command->argv.items[0];
+    if (!bw_command_finds_program("", command, program))
+        bw_say("warning: there is no program '%s' to run", program);
+    bw_autostrings struct bw_strings warnings = bw_launch_warnings(command);
     for (size_t i = 0; i < warnings.count; i++)
         bw_say("warning: %s", warnings.items[i]);
 }

@@ -139,17 +139,7 @@ bool bw_build_has(const struct bw_build *build, const char *path)
 
 bool bw_build_has_program(const struct bw_build *build, const char *name)
 {
-    if (strchr(name, '/'))
-        return bw_build_has(build, name);
-
-    const char *path = bw_env_get(&build->command.env, "PATH");
-    bw_autofree char *folders = bw_copy(path ? path : "/usr/bin:/bin");
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        bw_autofree char *program = bw_format("%s/%s", *folder ? folder : ".", name);
-        if (bw_build_has(build, program))
-            return true;
-    }
-    return false;
+    return bw_command_finds_program(build->root, &build->command, name);
 }
 
 static char *trim(char *line)

@@ -30,3 +30,24 @@ void bw_command_clear(struct bw_command *command)
     free(command->cwd);
     command->cwd = NULL;
 }
+
+static bool finds_file(const char *root, const struct bw_command *command, const char *path)
+{
+    bw_autofree char *whole = bw_format("%s%s/%s", root, *path == '/' ? "" : command->cwd, path);
+    return access(whole, F_OK) == 0;
+}
+
+bool bw_command_finds_program(const char *root, const struct bw_command *command, const char *name)
+{
+    if (strchr(name, '/'))
+        return finds_file(root, command, name);
+
+    const char *path = bw_env_get(&command->env, "PATH");
+    bw_autofree char *folders = bw_copy(path ? path : "/usr/bin:/bin");
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        bw_autofree char *program = bw_format("%s/%s", *folder ? folder : ".", name);
+        if (finds_file(root, command, program))
+            return true;
+    }
+    return false;
+}

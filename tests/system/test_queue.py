@@ -87,6 +87,13 @@ def test_submit_warns_of_what_will_go_wrong_later(box: Sandbox, queue: Queue) ->
     assert "CFLAGS" in doomed.stderr
 
 
+def test_submit_warns_of_sudo_while_somebody_can_read_it(box: Sandbox, queue: Queue) -> None:
+    box.write("sudo", '#!/bin/sh\nexec "$@"\n')
+    box.become_ordinary_user()
+    [warning] = box.ok("buildwarden", "submit", "-q", "--", "./sudo", "true").stderr.splitlines()
+    assert "sudo buildwarden --" in warning
+
+
 def test_fifty_submits_start_one_daemon_and_run_once_each_in_order(box: Sandbox,
                                                                    queue: Queue) -> None:
     script = "mkdir alone && echo $0 >>ran && rmdir alone"

@@ -15,3 +15,6 @@ struct bw_command {
 int bw_command_here(char *const *argv, struct bw_command *command, struct bw_error *error);
 struct bw_command bw_command_copy(const struct bw_command *command);
 void bw_command_clear(struct bw_command *command);
+
+/* Whether the command, from its folder and along its PATH, would find a file for this program. */
+bool bw_command_finds_program(const char *root, const struct bw_command *command, const char *name);
