@@ -11,7 +11,7 @@
 
 struct bw_input_mark {
     off_t offset; /* -1 where stdin cannot seek */
-    bool is_pipe;
+    bool is_pipe; /* or a socket, which is what ksh and Node.js make for one */
     int waiting_bytes;
     struct timespec read_at;
 };

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import time
 from subprocess import DEVNULL, PIPE
 
@@ -102,6 +103,15 @@ def test_a_used_up_pipe_does_not_pass_for_a_success(box: Sandbox) -> None:
     result = box.run("buildwarden", RULES_OPTION, "--", "sh", stdin="./build\n")
     assert (result.returncode, box.show()["attempt_count"]) == (3, 1)
     assert "used up its stdin" in result.stderr
+
+
+def test_a_used_up_socket_does_not_either(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(b"./build\n")
+        ours.shutdown(socket.SHUT_WR)
+        assert box.start("buildwarden", RULES_OPTION, "--", "sh", stdin=theirs).wait(60) == 3
 
 
 def test_an_endless_pipe_is_no_obstacle_to_a_retry(box: Sandbox) -> None:
