@@ -169,21 +169,15 @@ static int record_and_supervise(struct session *session, struct bw_error *error)
     return result;
 }
 
-/* From the record, which holds no credential: the command may well post what it is given. */
-static void run_on_finish(const char *shell_command, const struct bw_run *run)
+static void conclude(const struct bw_launch *launch, struct bw_run *run)
 {
-    bw_autohistory struct bw_history *history = NULL;
-    bw_autorun struct bw_run record = {0};
-    bool is_recorded = run->id != 0 && bw_history_open(BW_HISTORY_QUERY, &history, NULL) == 0 &&
-                       bw_history_run(history, run->id, &record, NULL) == 0 &&
-                       record.status == run->status;
-    bw_run_on_finish(shell_command, is_recorded ? &record : run, BW_ENDLESS_PATIENCE_MS);
-}
-
-static void conclude(const struct bw_options *options, const struct bw_run *run)
-{
-    if (options->on_finish)
-        run_on_finish(options->on_finish, run);
+    if (launch->outcome) {
+        *launch->outcome = *run;
+        *run = (struct bw_run){0};
+        return;
+    }
+    if (launch->options->on_finish)
+        bw_run_on_finish(launch->options->on_finish, run, BW_ENDLESS_PATIENCE_MS);
     if (run->status == BW_STATUS_SUCCEEDED)
         bw_print_features_lost(run);
 }
@@ -203,12 +197,12 @@ struct bw_exit bw_launch(const struct bw_launch *launch)
         bw_warn_of_slow_rules(session.rules);
         bw_rules_free(session.rules);
     }
+    struct bw_exit exit = result == 0 ? session.run.exit : own_error;
     if (result == 0)
-        conclude(launch->options, &session.run);
+        conclude(launch, &session.run);
     else
         bw_say("%s", error.text);
 
-    struct bw_exit exit = result == 0 ? session.run.exit : own_error;
     free(session.lessons.items);
     bw_run_clear(&session.run);
     return exit;

@@ -30,7 +30,8 @@ struct bw_launch {
     const struct bw_command *command; /* as typed; it starts in its own folder and environment */
     const struct bw_options *options;
     const struct bw_changes *earned; /* fixes to start with, or null */
-    int64_t run_id; /* a queued or interrupted run to take up where it left off, or 0 */
+    int64_t run_id;         /* a queued or interrupted run to take up where it left off, or 0 */
+    struct bw_run *outcome; /* if not null, gets the run, and --on-finish is left to the caller */
 
     /* As in struct bw_assignment */
     bool (*will_resume)(int64_t run_id);

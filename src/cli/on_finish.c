@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <buildwarden/history.h>
 #include <buildwarden/sys/file.h>
 #include <buildwarden/sys/units.h>
 
@@ -15,10 +16,21 @@
 
 #define PAUSE_US 10000
 
+/* From the record if it can be, which holds no credential: the command may post what it gets. */
+static cJSON *describe(const struct bw_run *run)
+{
+    bw_autohistory struct bw_history *history = NULL;
+    bw_autorun struct bw_run record = {0};
+    bool is_recorded = run->id != 0 && bw_history_open(BW_HISTORY_QUERY, &history, NULL) == 0 &&
+                       bw_history_run(history, run->id, &record, NULL) == 0 &&
+                       record.status == run->status;
+    return bw_run_to_json(is_recorded ? &record : run);
+}
+
 /* A file and not a pipe, which a command that does not read could leave us writing to for ever. */
 static int write_input(int input, const struct bw_run *run)
 {
-    bw_autojson cJSON *json = bw_run_to_json(run);
+    bw_autojson cJSON *json = describe(run);
     bw_autofree char *text = cJSON_Print(json);
     bw_autofree char *lines = bw_format("%s\n", text);
     int result = bw_write_all(input, lines, strlen(lines));

@@ -89,17 +89,16 @@ static int prepare(struct bw_history *history, struct errand *errand, struct bw_
 }
 
 /* stderr leads to the daemon's log, which is no place for the build's output. */
-static struct bw_exit supervise(const struct errand *errand)
+static struct bw_exit supervise(const struct errand *errand, struct bw_run *outcome)
 {
     bw_autoclose int log = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     dup2(STDOUT_FILENO, STDERR_FILENO);
 
-    struct bw_options options = errand->options;
-    options.on_finish = NULL; /* conclude() runs it, also for a run that never gets here */
     struct bw_exit exit = bw_launch(&(struct bw_launch){
         .command = &errand->command,
-        .options = &options,
+        .options = &errand->options,
         .run_id = errand->id,
+        .outcome = outcome,
         .will_resume = bw_spool_has,
         .guarded_fd = BW_TURN_FD,
     });
@@ -136,13 +135,16 @@ static int take_up(int64_t id, struct bw_exit *exit, struct bw_error *error)
         result = prepare(history, &errand, error);
     if (result < 0)
         return result;
+
+    /* The supervisor's own word counts, for a full disk may keep the end from the history. */
+    bw_autorun struct bw_run run = {0};
     bool starts = result > 0;
     if (starts)
-        *exit = supervise(&errand);
+        *exit = supervise(&errand, &run);
+    if (run.id == 0)
+        bw_history_run(history, id, &run, NULL);
 
     /* A run that a shutdown has interrupted keeps its ticket. */
-    bw_autorun struct bw_run run = {0};
-    bw_history_run(history, id, &run, NULL);
     if (!starts || has_ended(&run))
         conclude(&errand, &run);
     return 0;

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import resource
 import shutil
 import signal
 import socket
@@ -205,6 +206,18 @@ def test_a_resume_waits_until_the_old_build_is_gone(box: Sandbox, queue: Queue) 
     wait_for(lambda: box.show(run)["attempt_count"] == 1, "the attempt's record")
     os.kill(queue.supervisor(), signal.SIGKILL)
     assert queue.wait(run) == 0
+
+
+def test_a_run_whose_end_cannot_be_recorded_is_told_and_not_repeated(box: Sandbox,
+                                                                     queue: Queue) -> None:
+    run = queue.submit_held("--on-finish", "cat >told")
+    queue.await_start()
+    wait_for(lambda: box.show(run)["attempt_count"] == 1, "the attempt's record")
+    resource.prlimit(queue.supervisor(), resource.RLIMIT_FSIZE, (4096, 4096))  # as a full disk
+    queue.release()
+    wait_for(lambda: not queue.tickets(), "the ticket to go")
+    assert json.loads((box.work / "told").read_text())["status"] == "succeeded"
+    assert (len(queue.starts()), box.show(run)["status"]) == (1, "interrupted")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["shutdown", "crash"])
