@@ -126,18 +126,14 @@ static void plan_follower(struct round *round, struct bw_policy_job *job, uint64
     uint64_t slack = job->state == BW_JOB_PAUSED ? RESUME_SLACK_BYTES : 0;
     outlook.budget_bytes = bw_less(outlook.budget_bytes, pinned_bytes + slack);
     uint64_t room = bw_outlook_lasting_room(&outlook);
+    bool has_room_now = !round->snapshot->thrashing &&
+                        !exceeds(round, bw_less(round->snapshot->budget_bytes, slack));
 
-    if (job->released && !exceeds(round, round->snapshot->ceiling_bytes)) {
+    if ((job->released && !exceeds(round, round->snapshot->ceiling_bytes)) ||
+        (has_room_now && bw_outlook_fits(&outlook, job))) {
         let_run(job);
         bw_outlook_book_run(&round->outlook, job);
-    } else if (round->snapshot->thrashing ||
-               exceeds(round, bw_less(round->snapshot->budget_bytes, slack))) {
-        let_wait(job);
-        bw_outlook_book_wait(&round->outlook, job->bytes);
-    } else if (bw_outlook_fits(&outlook, job)) {
-        let_run(job);
-        bw_outlook_book_run(&round->outlook, job);
-    } else if (job->bytes < room) {
+    } else if (has_room_now && job->bytes < room) {
         let_run(job);
         allow_head_start(round, job, room);
     } else {

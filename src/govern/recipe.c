@@ -111,17 +111,18 @@ static void read_words(struct reading *reading, enum bw_family family,
 
     for (size_t i = 0; i < words->count; i++) {
         const char *word = words->items[i], *value = words->items[i + 1];
+        bool has_value = i + 1 < words->count;
         if (word[0] != '-' || !word[1]) {
             read_input(reading, word);
             continue;
         }
-        if (value && IS_AMONG(word, names_output)) {
+        if (has_value && IS_AMONG(word, names_output)) {
             reading->output = value;
-        } else if (value && bw_same(word, "-MF")) {
+        } else if (has_value && bw_same(word, "-MF")) {
             reading->dependency_file = value;
-        } else if (value && bw_same(word, "--crate-name")) {
+        } else if (has_value && bw_same(word, "--crate-name")) {
             reading->crate = value;
-        } else if (!value || !IS_AMONG(word, takes_value)) {
+        } else if (!has_value || !IS_AMONG(word, takes_value)) {
             read_flag(reading, family, word);
             continue;
         }

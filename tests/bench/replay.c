@@ -99,7 +99,8 @@ static struct simulated_result retry_lower(struct simulation setup)
     struct simulated_result result = {.end = SIMULATED_KILLED};
     bw_autofree struct simulated_job *left = bw_alloc(setup.job_count, sizeof *left);
     bw_autofree bool *finished = bw_alloc(setup.job_count, sizeof *finished);
-    memcpy(left, setup.jobs, setup.job_count * sizeof *left);
+    for (size_t i = 0; i < setup.job_count; i++)
+        left[i] = setup.jobs[i];
     setup.jobs = left;
     setup.finished = finished;
     for (uint64_t wall_ms = 0; setup.window > 0 && result.end == SIMULATED_KILLED; setup.window--) {
