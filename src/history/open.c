@@ -132,6 +132,10 @@ int bw_history_open(enum bw_history_access access, struct bw_history **history,
     return result;
 }
 
+/*
+ * The last to close folds the WAL into the file, which costs two syncs. Left for later, it would be
+ * missing from a copy of the file, and be played into a backup that was put in the file's place.
+ */
 void bw_history_close(struct bw_history *history)
 {
     if (!history)
