@@ -27,6 +27,15 @@ build slow.o: cc {LONG_NAME} || quick.o
 build program: link quick.o slow.o
 """
 
+# In cc1's place. It keeps its memory, and works a little so that it does not seem stuck.
+HOG = """#!/usr/bin/python3
+import time
+memory = b"x" * (100 << 20)
+while True:
+    sum(range(300_000))
+    time.sleep(0.03)
+"""
+
 
 def write_project(box: Sandbox) -> None:
     need("gcc", "ninja")
@@ -103,10 +112,10 @@ def status_says(box: Sandbox, text: str) -> None:
 
 def test_a_held_job_is_listed_by_its_source(box: Sandbox) -> None:
     need("gcc")
-    os.mkfifo(box.work / "brake.h")
-    box.write("leader.c", hungry.source("leader", 100) + '#include "brake.h"\n')
-    box.write("follower.c", hungry.source("follower", 100))
-    script = "gcc -c leader.c & cat; gcc -c follower.c"
+    box.write("hog", HOG)
+    box.write("leader.c", "")
+    box.write("follower.c", "")
+    script = "gcc -wrapper ./hog -c leader.c & cat; gcc -wrapper ./hog -c follower.c"
     with running(box, "--memory", "50M", "--", "sh", "-c", script) as build:
         status_once(box, lambda run: (run["memory_bytes"] or 0) > 50 << 20)
         assert build.stdin
