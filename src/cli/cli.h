@@ -18,6 +18,22 @@ struct bw_subcommand {
     int (*main)(int argc, char **argv); /* argv[0] is the subcommand's name */
 };
 
+extern const struct bw_subcommand bw_run_subcommand;
+extern const struct bw_subcommand bw_rerun_subcommand;
+extern const struct bw_subcommand bw_submit_subcommand;
+extern const struct bw_subcommand bw_status_subcommand;
+extern const struct bw_subcommand bw_wait_subcommand;
+extern const struct bw_subcommand bw_cancel_subcommand;
+extern const struct bw_subcommand bw_history_subcommand;
+extern const struct bw_subcommand bw_show_subcommand;
+extern const struct bw_subcommand bw_log_subcommand;
+extern const struct bw_subcommand bw_report_subcommand;
+extern const struct bw_subcommand bw_diagnose_subcommand;
+extern const struct bw_subcommand bw_rules_subcommand;
+extern const struct bw_subcommand bw_doctor_subcommand;
+extern const struct bw_subcommand bw_prune_subcommand;
+extern const struct bw_subcommand bw_take_up_subcommand;
+
 /* One line on stderr, escaped, after "buildwarden: ". */
 void bw_say(const char *format, ...) BW_PRINTF(1, 2);
 

@@ -7,22 +7,6 @@
 
 #include <buildwarden/sys/text.h>
 
-extern const struct bw_subcommand bw_run_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_rerun_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_submit_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_status_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_wait_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_cancel_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_history_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_show_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_log_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_report_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_diagnose_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_rules_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_doctor_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_prune_subcommand __attribute__((weak));
-extern const struct bw_subcommand bw_take_up_subcommand __attribute__((weak));
-
 static const struct bw_subcommand *const subcommands[] = {
     &bw_run_subcommand,    &bw_rerun_subcommand,  &bw_submit_subcommand,   &bw_status_subcommand,
     &bw_wait_subcommand,   &bw_cancel_subcommand, &bw_history_subcommand,  &bw_show_subcommand,
@@ -38,7 +22,7 @@ static void print_overview(FILE *out)
         "Runs a build as fast as the memory allows, or says in one line why it cannot finish.\n\n",
         out);
     for (size_t i = 0; i < BW_COUNT(subcommands); i++)
-        if (subcommands[i] && subcommands[i]->summary)
+        if (subcommands[i]->summary)
             fprintf(out, "  %-10s%s\n", subcommands[i]->name, subcommands[i]->summary);
     fputs("\nExample: buildwarden -- python3 setup.py install\n"
           "`buildwarden run --help` lists the options; every subcommand has its own --help.\n",
@@ -48,7 +32,7 @@ static void print_overview(FILE *out)
 static const struct bw_subcommand *find_subcommand(const char *name)
 {
     for (size_t i = 0; i < BW_COUNT(subcommands); i++)
-        if (subcommands[i] && bw_same(subcommands[i]->name, name))
+        if (bw_same(subcommands[i]->name, name))
             return subcommands[i];
     return NULL;
 }

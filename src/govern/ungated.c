@@ -129,7 +129,7 @@ static void follow_bazel(struct bw_governor *governor)
     if (server == 0 || bw_census_find(&watch->table.census, server))
         return;
     const struct bw_member *member = bw_census_adopt_tree(&watch->table.census, server);
-    if (member && governor->setup.host->follow)
+    if (member)
         governor->setup.host->follow(governor->setup.host, member->process.id);
 }
 

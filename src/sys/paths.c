@@ -90,24 +90,15 @@ static int make_private_folder(const char *folder, char **path, struct bw_error 
     return 0;
 }
 
-static int folder_in_tmp(char **path, struct bw_error *error)
-{
-    bw_autofree char *folder = bw_format("/tmp/buildwarden-%u", geteuid());
-    return make_private_folder(folder, path, error);
-}
-
-int bw_runtime_folder(char **path, struct bw_error *error)
-{
-    const char *base = absolute_variable("XDG_RUNTIME_DIR");
-    if (!base || !is_own_folder(base, 0))
-        return folder_in_tmp(path, error);
-    bw_autofree char *folder = bw_format("%s/buildwarden", base);
-    return make_private_folder(folder, path, error);
-}
-
 int bw_meeting_folder(char **path, struct bw_error *error)
 {
-    return folder_in_tmp(path, NULL) == 0 ? 0 : bw_runtime_folder(path, error);
+    bw_autofree char *in_tmp = bw_format("/tmp/buildwarden-%u", geteuid());
+    int result = make_private_folder(in_tmp, path, error);
+    const char *runtime = absolute_variable("XDG_RUNTIME_DIR");
+    if (result == 0 || !runtime || !is_own_folder(runtime, 0))
+        return result;
+    bw_autofree char *in_runtime = bw_format("%s/buildwarden", runtime);
+    return make_private_folder(in_runtime, path, error);
 }
 
 bool bw_path_is_trusted(const char *path)

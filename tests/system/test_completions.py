@@ -32,17 +32,18 @@ def in_zsh(box: Sandbox, lines: list[str]) -> list[set[str]]:
     (box.root / ".zshrc").write_text(f"""
         fpath=({COMPLETIONS} $fpath); autoload -U compinit; compinit -uD
         zstyle ':completion:*' verbose no
-        unsetopt always_last_prompt; PS1='ready> '; LISTMAX=999
+        unsetopt always_last_prompt; PS1='ready %!> '; LISTMAX=999
     """)
     terminal = Pty(box, "zsh", "-di", columns=200)
-    terminal.expect("ready> ")
+    terminal.expect("ready 1> ")
     offers = []
     for number, line in enumerate(lines):
         start = len(terminal.output)
         terminal.type(f"{line}\x04\x15echo done-$(({number}))\r")  # list, then erase the line
         terminal.expect(f"done-{number}\r")
+        terminal.expect(f"ready {number + 2}> ")  # keys typed sooner would miss the line editor
         shown = re.sub(r"\033\[[0-9;?]*[a-zA-Z]", "", terminal.output[start:].decode())
-        listing = shown[shown.index("\n", shown.index("buildwarden")):].split("ready>")[0]
+        listing = shown[shown.index("\n", shown.index("buildwarden")):].split("ready ")[0]
         offers.append(set(listing.split()))
     terminal.type("exit\r")
     terminal.finish()

@@ -20,10 +20,10 @@ char *bw_state_folder(void);
 /* Folders that may hold config.json and rules.d/, the weakest first. */
 struct bw_strings bw_config_folders(void);
 
-/* This user's 0700 folder for sockets, created if need be. It does not survive a reboot. */
-int bw_runtime_folder(char **path, struct bw_error *error);
-
-/* Like it, but the same in all of the user's logins, and still there after the last has ended. */
+/*
+ * This user's 0700 folder for sockets, created if need be. It is in /tmp where that can be had,
+ * since XDG_RUNTIME_DIR differs between logins and goes with the last of them.
+ */
 int bw_meeting_folder(char **path, struct bw_error *error);
 
 /* False where root would be reading a file or folder that another user owns. */
