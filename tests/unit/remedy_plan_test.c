@@ -14,9 +14,9 @@ struct story {
     const char *plans;  /* each retry's changes, then why there is no other */
     unsigned most_jobs; /* in the first attempt; later ones obey, unless `is_deaf` */
     bool is_deaf;
+    bool can_lease_swap;
     uint64_t peak_bytes;
     char *text, *target, *feature;
-    bool can_lease_swap;
     struct bw_options options;
 };
 
