@@ -82,10 +82,10 @@ static bool is_damaged_object(const char *path)
            archive_is_cut_short(fd, (uint64_t)status.st_size);
 }
 
-struct bw_strings bw_remedy_folders(const struct bw_command *command)
+struct bw_strings bw_remedy_folders(const struct bw_command *typed)
 {
-    bw_autostrings struct bw_strings named = bw_command_build_folders(command);
-    bw_strings_add(&named, command->cwd);
+    bw_autostrings struct bw_strings named = bw_command_build_folders(typed);
+    bw_strings_add(&named, typed->cwd);
     struct bw_strings folders = {0};
     for (size_t i = 0; i < named.count; i++) {
         bw_autofree char *real = realpath(named.items[i], NULL);

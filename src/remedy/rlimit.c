@@ -4,16 +4,16 @@
 
 static const struct {
     unsigned resource;
-    rlim_t enough;
     char ulimit_letter;
+    rlim_t enough;
     rlim_t ulimit_unit;
 } limits[] = {
     /* Some programs close every possible descriptor, one by one, before each exec. */
-    [BW_LIMIT_OPEN_FILES] = {RLIMIT_NOFILE, 65536, 'n', 1},
+    [BW_LIMIT_OPEN_FILES] = {RLIMIT_NOFILE, 'n', 65536, 1},
     /* Every thread reserves this much, and an unlimited stack would give threads less. */
-    [BW_LIMIT_STACK] = {RLIMIT_STACK, 256 * BW_MIB, 's', BW_KIB},
-    [BW_LIMIT_PROCESSES] = {RLIMIT_NPROC, RLIM_INFINITY, 'u', 1},
-    [BW_LIMIT_ADDRESS_SPACE] = {RLIMIT_AS, RLIM_INFINITY, 'v', BW_KIB},
+    [BW_LIMIT_STACK] = {RLIMIT_STACK, 's', 256 * BW_MIB, BW_KIB},
+    [BW_LIMIT_PROCESSES] = {RLIMIT_NPROC, 'u', RLIM_INFINITY, 1},
+    [BW_LIMIT_ADDRESS_SPACE] = {RLIMIT_AS, 'v', RLIM_INFINITY, BW_KIB},
 };
 
 static struct rlimit present(enum bw_limit limit)
