@@ -65,6 +65,16 @@ def test_a_source_error_that_quotes_alarming_words_takes_one_attempt(box: Sandbo
         assert_tried_once(box, "source-error")
 
 
+@pytest.mark.parametrize("text", ["undefined reference to `ncclAllReduce'",
+                                  "c++: fatal error: Killed signal terminated program cc1plus",
+                                  "internal compiler error: Segmentation fault"])
+def test_an_error_directive_that_quotes_a_tool_takes_one_attempt(box: Sandbox, text: str) -> None:
+    box.write("a.c", f'#error "{text}"\n')
+    for compiler in ("gcc", "clang"):
+        box.run("buildwarden", "--", compiler, "-fsyntax-only", "a.c")
+        assert_tried_once(box, "source-error")
+
+
 def test_the_error_far_above_ninjas_last_line_is_the_cause(box: Sandbox) -> None:
     box.write("bad.c", "int n = missing;\n")
     box.write("build.ninja", "rule cc\n command = cc -c $in\nrule talk\n command = seq 2000\n"
