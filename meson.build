@@ -40,22 +40,16 @@ core = declare_dependency(
   dependencies: libraries)
 
 executable('buildwarden', cli_sources, dependencies: core, install: true)
-if daemon_sources.length() > 0
-  executable('buildwardend', daemon_sources, dependencies: [core, systemd], install: true)
-endif
-if swap_helper_sources.length() > 0
-  executable('buildwarden-swap', swap_helper_sources, dependencies: core,
-             install: true, install_dir: private_dir)
-endif
+executable('buildwardend', daemon_sources, dependencies: [core, systemd], install: true)
+executable('buildwarden-swap', swap_helper_sources, dependencies: core,
+           install: true, install_dir: private_dir)
 
 # The gate is loaded into compilers, where no sanitizer's run time can follow it.
-if gate_sources.length() > 0
-  shared_module('buildwarden-gate', gate_sources, include_directories: headers,
-                c_args: ['-fno-sanitize=all', '-ffunction-sections', '-fdata-sections'],
-                link_args: ['-fno-sanitize=all', '-Wl,--gc-sections'],
-                dependencies: cc.find_library('dl'), gnu_symbol_visibility: 'hidden',
-                install: true, install_dir: private_dir)
-endif
+shared_module('buildwarden-gate', gate_sources, include_directories: headers,
+              c_args: ['-fno-sanitize=all', '-ffunction-sections', '-fdata-sections'],
+              link_args: ['-fno-sanitize=all', '-Wl,--gc-sections'],
+              dependencies: cc.find_library('dl'), gnu_symbol_visibility: 'hidden',
+              install: true, install_dir: private_dir)
 
 install_subdir('data', install_dir: data_dir, strip_directory: true,
                exclude_directories: 'completions')

@@ -11,7 +11,10 @@ harness = declare_dependency(
   include_directories: private_headers,
   dependencies: [check, core])
 
-foreach source : run_command(list, '*_test.c', check: true).stdout().split()
-  name = source.split('.')[0]
-  test(name, executable(name, source, dependencies: harness), timeout: 120)
+foreach name : [
+  'changes', 'doctor', 'estimate', 'evidence', 'interleave', 'log_file', 'memory', 'moment',
+  'policy', 'prefilter', 'queue', 'reader', 'recipe', 'recorder', 'remedy_command', 'remedy_files',
+  'remedy_plan', 'report', 'secrets', 'swap_client', 'swap_rules', 'units',
+]
+  test(name, executable(name + '_test', name + '_test.c', dependencies: harness), timeout: 120)
 endforeach
