@@ -5,6 +5,13 @@
 /* A time stamp, a container's name and a build step's number are three. */
 #define MOST_PREFIXES 4
 
+/*
+ * Looking for a prefix is a third of the work on a short line. After this many lines without one,
+ * it is done only for a sample of them, and for every line that a rule may want.
+ */
+#define BARE_LINES_TO_TRUST 1000
+#define PREFIX_SAMPLE_PERIOD 16
+
 static size_t words_in_use(const struct bw_matcher *matcher)
 {
     return (matcher->rules->count + 63) / 64;
@@ -45,6 +52,7 @@ static size_t measure_prefixes(struct bw_matcher *matcher, const struct bw_line 
         size = measure_one_prefix(matcher, line->text + total, line->size - total);
         total += size;
     }
+    matcher->bare_lines = total > 0 ? 0 : matcher->bare_lines;
     return total;
 }
 
@@ -92,25 +100,27 @@ static void note_sightings(struct bw_matcher *matcher, const struct bw_recent_li
 }
 
 /* The first rule that fits, of all but the quiet ones. */
-static struct bw_rule *find_by_keywords(struct bw_matcher *matcher,
-                                        const struct bw_recent_line *recent)
+static struct bw_rule *find_among_candidates(struct bw_matcher *matcher,
+                                             const struct bw_recent_line *recent)
 {
     const struct bw_index *index = matcher->rules->index;
-    const struct bw_line *line = &recent->line;
-    if (!bw_keywords_find(index->keywords, line->text, line->size, &matcher->candidates) &&
-        !index->has_unindexed)
-        return NULL;
-
     note_sightings(matcher, recent);
     struct bw_rule *rule = first_fit(matcher, &matcher->candidates, 0, NULL);
     memset(matcher->candidates.words, 0, words_in_use(matcher) * sizeof(uint64_t));
     return index->has_unindexed ? first_fit(matcher, &index->unindexed, 0, rule) : rule;
 }
 
-static struct bw_rule *find_rule(struct bw_matcher *matcher, const struct bw_recent_line *recent,
-                                 bool is_thorough)
+static bool gather_candidates(struct bw_matcher *matcher, const struct bw_line *line)
 {
-    struct bw_rule *rule = find_by_keywords(matcher, recent);
+    const struct bw_index *index = matcher->rules->index;
+    return bw_keywords_find(index->keywords, line->text, line->size, &matcher->candidates) ||
+           index->has_unindexed;
+}
+
+static struct bw_rule *find_rule(struct bw_matcher *matcher, const struct bw_recent_line *recent,
+                                 bool has_candidates, bool is_thorough)
+{
+    struct bw_rule *rule = has_candidates ? find_among_candidates(matcher, recent) : NULL;
     return rule || is_thorough ? first_fit(matcher, &matcher->rules->index->quiet, 0, rule) : NULL;
 }
 
@@ -128,15 +138,20 @@ const struct bw_recent_line *bw_matcher_add(struct bw_matcher *matcher, const st
     struct bw_rules *rules = matcher->rules;
     if (!rules->index)
         rules->index = bw_index_new(rules->items, rules->count);
-    struct bw_recent_line *recent =
-        bw_window_add(&matcher->window, line, measure_prefixes(matcher, line));
+    bool seems_bare = ++matcher->bare_lines > BARE_LINES_TO_TRUST &&
+                      matcher->bare_lines % PREFIX_SAMPLE_PERIOD != 0 && !matcher->block;
+    bool has_candidates = seems_bare && gather_candidates(matcher, line);
+    size_t prefix = seems_bare && !has_candidates ? 0 : measure_prefixes(matcher, line);
+    struct bw_recent_line *recent = bw_window_add(&matcher->window, line, prefix);
     if (!recent)
         return NULL;
     if (matcher->block && recent->indent > matcher->block_indent) {
         recent->rule = rule_in_block(matcher, is_thorough);
         return recent;
     }
-    recent->rule = find_rule(matcher, recent, is_thorough);
+    if (!seems_bare)
+        has_candidates = gather_candidates(matcher, &recent->line);
+    recent->rule = find_rule(matcher, recent, has_candidates, is_thorough);
     bool opens_block = recent->rule && recent->rule->role == BW_ROLE_IGNORE_BLOCK;
     matcher->block = opens_block ? recent->rule : NULL;
     matcher->block_indent = recent->indent;

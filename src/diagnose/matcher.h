@@ -12,6 +12,7 @@ struct bw_matcher {
     struct bw_tags candidates; /* empty between lines */
     struct bw_rule *block;     /* the ignore-block whose lines these are */
     size_t block_indent;
+    uint64_t bare_lines; /* since a prefix was last seen */
 };
 
 /*

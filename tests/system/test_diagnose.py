@@ -59,6 +59,14 @@ def test_text_shows_the_line_among_its_neighbours(box: Sandbox) -> None:
     ]
 
 
+def test_a_prefix_that_begins_late_in_a_long_log_is_still_removed(box: Sandbox) -> None:
+    failure = "#7 3.21 a.c:3:9: error: unknown type name 'foo'\n#7 3.22 make: *** [a.o] Error 1\n"
+    for bare_lines in (2000, 2001):
+        cause = diagnose(box, stdin="compiling\n" * bare_lines + failure)["cause"]
+        assert (cause["kind"], cause["line"]) == ("source-error", bare_lines + 1)
+        assert cause["text"].startswith("a.c:3:9")
+
+
 def test_empty_log_has_no_cause(box: Sandbox) -> None:
     assert diagnose(box) == {"schema_version": 1, "cause": None, "retry": False,
                              "remedy": {"env": {}, "actions": []}, "advice": None}
