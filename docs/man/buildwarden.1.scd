@@ -112,7 +112,8 @@ defaults. Sizes are binary, as in 3G or 3072M, or a share of RAM, as in 75%.
 	More rules, ranked above the built-in ones.
 
 *--on-finish* _command_
-	A shell command that gets the run's JSON on its standard input.
+	A shell command that gets the run's JSON on its standard input. A queue
+	waits a minute for it, and then moves on.
 
 *--no-resume*
 	For *submit*: do not start again after a reboot.
