@@ -54,7 +54,8 @@ def main() -> None:
                 box.write_trace(options.trace, "A PyTorch 1.13 extension, g++ 12 -O2 -g, x86-64")
             serial = build(box, "MAX_JOBS=1", ["env", "MAX_JOBS=1", *SETUP])
             first_runs.append((first, serial))
-            pip_runs.append((build(box, "buildwarden -- pip, second run", [*WRAPPER, *PIP]), serial))
+            second = build(box, "buildwarden -- pip, second run", [*WRAPPER, *PIP])
+            pip_runs.append((second, serial))
     report_ratio("first run against MAX_JOBS=1", first_runs)
     report_ratio("second run, through pip, against MAX_JOBS=1", pip_runs)
 

@@ -65,6 +65,11 @@ def cap(box: Sandbox) -> Iterator[Callable[[int], Limit]]:
         box.limit = None
 
 
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    """Guests go first: they are the slowest, and would leave the other worker idle at the end."""
+    items.sort(key=lambda item: "plain_prefix" not in item.fixturenames)
+
+
 def pytest_runtest_logreport(report: Any) -> None:
     """Adds a line of TAP for tests/run.sh to count. Workers report through the main process."""
     path = os.environ.get("BUILDWARDEN_TAP")

@@ -212,9 +212,11 @@ static char *disguised(const char *log, const struct disguise *disguise)
     size_t size;
     FILE *out = open_memstream(&text, &size);
     fputs(disguise->start, out);
-    for (const char *line = log; *line; line += strcspn(line, "\n") + 1)
-        fprintf(out, "%s%.*s%s", disguise->prefix, (int)strcspn(line, "\n"), line,
-                disguise->line_end);
+    for (const char *line = log; *line; line += strcspn(line, "\n") + 1) {
+        fputs(disguise->prefix, out);
+        fwrite(line, 1, strcspn(line, "\n"), out);
+        fputs(disguise->line_end, out);
+    }
     fclose(out);
     return text;
 }
