@@ -13,10 +13,10 @@ HELPER = "/opt/buildwarden/libexec/buildwarden/buildwarden-swap"
 SOCKET = "/run/buildwarden-swap.sock"
 FOLDER = "/var/lib/buildwarden"
 
-MEMBER = "setpriv --reuid=member --regid=member --init-groups env HOME=/work"
-OUTSIDER = "setpriv --reuid=outsider --regid=outsider --init-groups env HOME=/work"
+MEMBER = "setpriv --reuid=member --regid=member --init-groups env HOME=/job"
+OUTSIDER = "setpriv --reuid=outsider --regid=outsider --init-groups env HOME=/job"
 
-PASSWD = "root:x:0:0::/root:\nmember:x:1000:1000::/work:\noutsider:x:1001:1001::/work:\n"
+PASSWD = "root:x:0:0::/root:\nmember:x:1000:1000::/job:\noutsider:x:1001:1001::/job:\n"
 GROUP = "root:x:0:\nbuildwarden:x:900:member\nmember:x:1000:\noutsider:x:1001:\n"
 
 SWAPPING = '[[ $(</proc/swaps) = *buildwarden-* ]]'
@@ -47,8 +47,8 @@ class Machine(Guest):
         self.ok(f"chgrp buildwarden {SOCKET}; chmod 660 {SOCKET}")
 
     def reset(self) -> None:
-        self.ok("rm -rf /work /root/.local /etc/buildwarden; mkdir /etc/buildwarden; "
-                "mkdir -m 777 /work")
+        self.ok("rm -rf /job /root/.local /etc/buildwarden; mkdir /etc/buildwarden; "
+                "mkdir -m 777 /job")
 
     def configure(self, **settings: str) -> None:
         self.write("/etc/buildwarden/swap.json", json.dumps(settings))
@@ -91,10 +91,10 @@ class Machine(Guest):
         self.wait_until(f"! {SWAPPING} && {NO_FILES}")
 
     def build(self, command: str, user: str = "") -> Outcome:
-        return self.run(f"cd /work; {user} buildwarden {command}")
+        return self.run(f"cd /job; {user} buildwarden {command}")
 
-    def start_build(self, command: str, user: str = "", log: str = "/work/log") -> int:
-        return self.start(f"{user} env --chdir=/work buildwarden {command}", log)
+    def start_build(self, command: str, user: str = "", log: str = "/job/log") -> int:
+        return self.start(f"{user} env --chdir=/job buildwarden {command}", log)
 
     def show(self, user: str = "") -> Json:
         shown: Json = json.loads(self.ok(f"{user} buildwarden show --json"))
@@ -102,5 +102,5 @@ class Machine(Guest):
 
     def compiled(self, *objects: str) -> bool:
         """Whether each is a whole object, made from heavy_source()."""
-        symbols = self.run(f"cd /work; nm {' '.join(objects)}").output
+        symbols = self.run(f"cd /job; nm {' '.join(objects)}").output
         return symbols.count(" D total\n") == len(objects)

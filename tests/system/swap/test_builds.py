@@ -19,14 +19,14 @@ def assert_finished_on_swap(machine: Machine, outcome: Outcome, user: str = "") 
 
 
 def start_swapping_build(machine: Machine) -> int:
-    machine.write("/work/big.c", BIG)
+    machine.write("/job/big.c", BIG)
     supervisor = machine.start_build(COMPILE)
     machine.wait_until(SWAPPING)
     return supervisor
 
 
 def test_a_compile_larger_than_ram_finishes_and_leaves_nothing(machine: Machine) -> None:
-    machine.write("/work/big.c", BIG)
+    machine.write("/job/big.c", BIG)
     free_disk = machine.free_disk()
     outcome = machine.build(COMPILE)
     assert (machine.swaps(), machine.files()) == ({}, [])
@@ -35,7 +35,7 @@ def test_a_compile_larger_than_ram_finishes_and_leaves_nothing(machine: Machine)
 
 
 def test_an_ordinary_user_leases_through_the_socket(machine: Machine) -> None:
-    machine.write("/work/big.c", BIG)
+    machine.write("/job/big.c", BIG)
     outcome = machine.build(COMPILE, MEMBER)
     assert (machine.swaps(), machine.files()) == ({}, [])
     assert_finished_on_swap(machine, outcome, MEMBER)
@@ -44,7 +44,7 @@ def test_an_ordinary_user_leases_through_the_socket(machine: Machine) -> None:
 def test_zram_as_on_a_jetson_is_not_taken_for_enough(machine: Machine) -> None:
     machine.load_modules("lzo-rle", "zram")
     machine.ok("echo 100M >/sys/block/zram0/disksize; mkswap /dev/zram0; swapon -p 5 /dev/zram0")
-    machine.write("/work/big.c", BIG)
+    machine.write("/job/big.c", BIG)
     outcome = machine.build(COMPILE, MEMBER)
     assert (machine.swaps(), machine.files()) == ({"/dev/zram0": 100}, [])
     assert_finished_on_swap(machine, outcome, MEMBER)
@@ -53,7 +53,7 @@ def test_zram_as_on_a_jetson_is_not_taken_for_enough(machine: Machine) -> None:
 
 def test_nothing_is_leased_where_there_is_swap_enough(machine: Machine) -> None:
     machine.ok("mkswap --quiet /dev/vdb; swapon /dev/vdb")
-    machine.write("/work/big.c", heavy_source(200))
+    machine.write("/job/big.c", heavy_source(200))
     outcome = machine.build(COMPILE)
     assert machine.compiled("big.o"), outcome.output
     assert [attempt["swap_bytes"] for attempt in machine.show()["attempts"]] == [0]
@@ -87,7 +87,7 @@ def test_the_next_start_sweeps_after_a_power_cut(machine: Machine) -> None:
 
 
 def test_with_swap_off_it_stops_in_time(machine: Machine) -> None:
-    machine.write("/work/big.c", BIG)
+    machine.write("/job/big.c", BIG)
     kills = machine.oom_kills()
     outcome = machine.build(f"--swap off {COMPILE}")
     assert outcome.status != 0
@@ -95,11 +95,11 @@ def test_with_swap_off_it_stops_in_time(machine: Machine) -> None:
     assert run["stop_reason"] == "does-not-fit", outcome.output
     assert [attempt["swap_bytes"] for attempt in run["attempts"]] == [0]
     assert machine.oom_kills() == kills
-    assert machine.files("/work") == ["big.c"]
+    assert machine.files("/job") == ["big.c"]
 
 
 def test_without_privilege_the_last_lines_say_how_to_add_swap(machine: Machine) -> None:
-    machine.write("/work/big.c", BIG)
+    machine.write("/job/big.c", BIG)
     outcome = machine.build(COMPILE, OUTSIDER)
     assert machine.show(OUTSIDER)["stop_reason"] == "does-not-fit", outcome.output
     assert "sudo usermod -aG buildwarden" in outcome.output
@@ -110,20 +110,20 @@ def test_without_privilege_the_last_lines_say_how_to_add_swap(machine: Machine) 
 
 def test_two_builds_lease_at_once_under_one_cap(machine: Machine) -> None:
     machine.configure(cap="448M")
-    machine.write("/work/big.c", heavy_source(240))
+    machine.write("/job/big.c", heavy_source(240))
     watcher = machine.start("bash -c 'while sleep 0.5; do echo \"$(</proc/swaps)\"; done'",
-                            "/work/swaps")
+                            "/job/swaps")
     users = {"a": "", "b": MEMBER}  # one user's builds would take turns
-    builds = [machine.start_build(f"{COMPILE} -o {name}.o", user, f"/work/{name}.log")
+    builds = [machine.start_build(f"{COMPILE} -o {name}.o", user, f"/job/{name}.log")
               for name, user in users.items()]
     machine.wait_until(f"! kill -0 {builds[0]} && ! kill -0 {builds[1]}", 400)
     machine.ok(f"kill {watcher}")
     machine.wait_until_clean()
 
-    logs = machine.ok("cat /work/?.log")
+    logs = machine.ok("cat /job/?.log")
     assert machine.compiled("a.o", "b.o"), logs
     leased = [machine.show(user)["attempts"][0]["swap_bytes"] for user in users.values()]
     readings = [[int(kib) * 1024 for kib in re.findall(r" file\s+(\d+)", reading)]
-                for reading in machine.ok("cat /work/swaps").split("Filename")]
+                for reading in machine.ok("cat /job/swaps").split("Filename")]
     most_at_once = max(sum(sizes) for sizes in readings)
     assert max(leased) < most_at_once <= 448 * MIB, logs

@@ -14,10 +14,10 @@ CGROUP = "/sys/fs/cgroup/build"
 
 # It holds some memory, as an ssh server would, and answers each line that it is sent.
 BYSTANDER = """printf -v ballast %4000000s
-exec <>/work/ping 1<>/work/pong
+exec <>/job/ping 1<>/job/pong
 while read -r line; do echo "$line"; done
 """
-PING = "echo alive >/work/ping; read -r -t 20 reply </work/pong; [ $reply = alive ]"
+PING = "echo alive >/job/ping; read -r -t 20 reply </job/pong; [ $reply = alive ]"
 
 
 @contextlib.contextmanager
@@ -31,16 +31,16 @@ def limited(machine: Machine, limit: str) -> Iterator[str]:
 
 def make_beside_a_bystander(machine: Machine, wrapper: str, options: str, job_mib: int) -> str:
     """Builds three files at once, and requires an answer all the while. Returns the log."""
-    machine.write("/work/a.c", heavy_source(job_mib))
-    machine.write("/work/bystander", BYSTANDER)
-    machine.ok("cd /work; ln a.c b.c; ln a.c c.c; mkfifo ping pong")
-    bystander = machine.start("bash /work/bystander")
+    machine.write("/job/a.c", heavy_source(job_mib))
+    machine.write("/job/bystander", BYSTANDER)
+    machine.ok("cd /job; ln a.c b.c; ln a.c c.c; mkfifo ping pong")
+    bystander = machine.start("bash /job/bystander")
     build = machine.start_build(f"{options} -- {MAKE}", wrapper)
     while machine.run(f"kill -0 {build}").status == 0:
         machine.ok(PING)
         time.sleep(1)
     machine.ok(f"{PING}; kill {bystander}")
-    log = machine.ok("cat /work/log")
+    log = machine.ok("cat /job/log")
     assert machine.compiled(*OBJECTS), log
     return log
 
@@ -64,7 +64,7 @@ def test_jobs_are_kept_under_a_cgroup_v2_limit(machine: Machine) -> None:
         log = make_beside_a_bystander(machine, wrapper, "", job_mib=70)
         assert_governed_in_one_attempt(machine, log)
         assert machine.oom_kills() == kills, log
-        unwrapped = machine.run(f"cd /work; rm ?.o; {wrapper} {MAKE}")
+        unwrapped = machine.run(f"cd /job; rm ?.o; {wrapper} {MAKE}")
     assert unwrapped.status != 0 and machine.oom_kills() > kills
 
 
@@ -78,7 +78,7 @@ def test_the_build_finishes_without_the_gate(machine: Machine, limit: str, job_m
 
 
 def test_nothing_is_leased_for_a_cgroup_that_may_not_swap(machine: Machine) -> None:
-    machine.write("/work/big.c", heavy_source(150))
+    machine.write("/job/big.c", heavy_source(150))
     with limited(machine, "90M") as wrapper:
         outcome = machine.build("-- gcc -c big.c", wrapper)
     run = machine.show()
@@ -89,7 +89,7 @@ def test_nothing_is_leased_for_a_cgroup_that_may_not_swap(machine: Machine) -> N
 def test_a_retry_leases_only_where_the_cgroup_may_swap(machine: Machine) -> None:
     """Only the log tells of this kill, as when the victim is no compiler."""
     killed = "collect2: fatal error: ld terminated with signal 9 [Killed]"
-    machine.write("/work/build", f"{SWAPPING} || {{ echo '{killed}'; exit 1; }}")
+    machine.write("/job/build", f"{SWAPPING} || {{ echo '{killed}'; exit 1; }}")
     command = "--swap 32M --jobs 1 -- bash build"
     with limited(machine, "90M") as wrapper:
         confined = machine.build(command, wrapper)

@@ -25,8 +25,8 @@ def end_lease(machine: Machine, client: int) -> None:
 
 
 def test_a_lease_is_a_private_file_that_goes_with_its_connection(machine: Machine) -> None:
-    client = machine.start_lease(64, "/work/lease")
-    assert machine.answer("/work/lease") == GRANTED
+    client = machine.start_lease(64, "/job/lease")
+    assert machine.answer("/job/lease") == GRANTED
     (path, mib), = machine.swaps().items()
     assert mib == 64
     assert machine.ok(f"stat --format='%a %U' {path} {FOLDER}") == "600 root\n755 root\n"
@@ -34,8 +34,8 @@ def test_a_lease_is_a_private_file_that_goes_with_its_connection(machine: Machin
 
 
 def test_a_helper_that_is_told_to_stop_ends_its_lease(machine: Machine) -> None:
-    machine.start_lease(64, "/work/lease")
-    assert machine.answer("/work/lease") == GRANTED
+    machine.start_lease(64, "/job/lease")
+    assert machine.answer("/job/lease") == GRANTED
     machine.ok(f"kill -TERM {machine.helper_pid()}")
     machine.wait_until_clean()
 
@@ -51,11 +51,11 @@ def test_a_bad_request_is_refused(machine: Machine, request_text: str, reason: s
 
 
 def test_a_repeated_request_is_refused_and_the_first_stands(machine: Machine) -> None:
-    client = machine.start_lease(64, "/work/lease")
-    assert machine.answer("/work/lease") == GRANTED
+    client = machine.start_lease(64, "/job/lease")
+    assert machine.answer("/job/lease") == GRANTED
     before = machine.swaps()
-    machine.ok(f"echo lease {64 * MIB} >>/work/lease.request")
-    machine.wait_until("[[ $(</work/lease) = *refused*'has its lease'* ]]")
+    machine.ok(f"echo lease {64 * MIB} >>/job/lease.request")
+    machine.wait_until("[[ $(</job/lease) = *refused*'has its lease'* ]]")
     assert machine.swaps() == before
     end_lease(machine, client)
 
@@ -89,8 +89,8 @@ def test_the_floor_of_free_disk_holds_and_a_full_disk_leaves_no_file(machine: Ma
     machine.ok("mkfs.ext4 -q -F /dev/vdb")
     machine.configure(folder="/disk/swap", keep_free="300M")
     with mounted(machine, "/dev/vdb"):
-        client = machine.start_lease(1000, "/work/lease")
-        assert machine.answer("/work/lease").startswith("granted")
+        client = machine.start_lease(1000, "/job/lease")
+        assert machine.answer("/job/lease").startswith("granted")
         assert 299 * MIB <= machine.free_disk("/disk") <= 302 * MIB
         assert "300 MiB must stay so" in machine.ask(REQUEST)
         machine.ok(f"kill {client}")
@@ -103,15 +103,15 @@ def test_the_floor_of_free_disk_holds_and_a_full_disk_leaves_no_file(machine: Ma
 
 
 def test_an_allocation_that_fails_leaves_no_file(machine: Machine) -> None:
-    machine.write("/work/request", REQUEST)
-    said = machine.ok(f"ulimit -f 1024; socat -t 100 - 'EXEC:{HELPER} serve' </work/request")
+    machine.write("/job/request", REQUEST)
+    said = machine.ok(f"ulimit -f 1024; socat -t 100 - 'EXEC:{HELPER} serve' </job/request")
     assert f"refused cannot make a swapfile in {FOLDER}: File too large" in said
 
 
 @pytest.mark.parametrize("spoil, culprit", [
     ("chmod 777 /srv", "/srv"),
     ("chown member /srv/swap", "/srv/swap"),
-    ("rmdir /srv/swap; mkdir /work/swap; ln -s /work/swap /srv/swap", "/work"),
+    ("rmdir /srv/swap; mkdir /job/swap; ln -s /job/swap /srv/swap", "/job"),
     ("chmod 666 /etc/buildwarden/swap.json", "/etc/buildwarden/swap.json"),
 ], ids=["parent", "owner", "symlink", "configuration"])
 def test_what_others_can_write_is_not_trusted(machine: Machine, spoil: str, culprit: str) -> None:
@@ -123,7 +123,7 @@ def test_what_others_can_write_is_not_trusted(machine: Machine, spoil: str, culp
 
 def test_requests_at_the_same_moment_share_the_cap(machine: Machine) -> None:
     machine.configure(cap="160M")
-    logs = [f"/work/lease{number}" for number in range(4)]
+    logs = [f"/job/lease{number}" for number in range(4)]
     with_lock = machine.start("flock --no-fork /run/buildwarden-swap.lock sleep infinity")
     machine.wait_until("[[ $(</proc/locks) = *FLOCK* ]]")
     clients = [machine.start_lease(64, log) for log in logs]
@@ -139,8 +139,8 @@ def test_requests_at_the_same_moment_share_the_cap(machine: Machine) -> None:
 
 def test_swap_that_is_still_needed_stays_until_it_is_not(machine: Machine) -> None:
     kills = machine.oom_kills()
-    client = machine.start_lease(200, "/work/lease")
-    machine.answer("/work/lease")
+    client = machine.start_lease(200, "/job/lease")
+    machine.answer("/job/lease")
     helper = machine.helper_pid()
     with mounted(machine, "-t tmpfs -o size=1G none"):
         machine.ok(f"dd if=/dev/zero of=/disk/ballast bs=1M count=210; kill {client}")
@@ -152,22 +152,22 @@ def test_swap_that_is_still_needed_stays_until_it_is_not(machine: Machine) -> No
 
 def test_a_swapoff_that_is_killed_is_tried_again(machine: Machine) -> None:
     need("strace")
-    client = machine.start_lease(64, "/work/lease")
-    machine.answer("/work/lease")
+    client = machine.start_lease(64, "/job/lease")
+    machine.answer("/job/lease")
     killer = machine.start("strace --follow-forks --trace=swapoff --attach "
                            f"{machine.helper_pid()} --inject=swapoff:error=EINTR:signal=KILL",
-                           "/work/trace")
-    machine.wait_until("[[ $(</work/trace) = *attached* ]]")
+                           "/job/trace")
+    machine.wait_until("[[ $(</job/trace) = *attached* ]]")
     machine.ok(f"kill {client}")
-    machine.wait_until("[[ $(</work/trace) = *'killed by SIGKILL'*'killed by SIGKILL'* ]]")
+    machine.wait_until("[[ $(</job/trace) = *'killed by SIGKILL'*'killed by SIGKILL'* ]]")
     assert list(machine.swaps()) == [f"{FOLDER}/{name}" for name in machine.files()] != []
     machine.ok(f"kill {killer}")
     machine.wait_until_clean()
 
 
 def test_the_sweep_takes_leftovers_and_nothing_else(machine: Machine) -> None:
-    client = machine.start_lease(64, "/work/lease")
-    machine.answer("/work/lease")
+    client = machine.start_lease(64, "/job/lease")
+    machine.answer("/job/lease")
     live = machine.files()
     bystanders = ["buildwarden-mine.swap", "buildwarden-0000000000000002.swap"]
     machine.ok(f"cd {FOLDER}; touch buildwarden-0000000000000001.swap {bystanders[0]}; "
