@@ -48,8 +48,7 @@ static void enter(const char *invoked_as)
         return;
 
     bw_autoclose int link = bw_link_open(socket_path);
-    if (link >= 0)
-        bw_keep_job(link);
+    bw_keep_job(link);
 }
 
 __attribute__((constructor)) static void before_main(void)

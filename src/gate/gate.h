@@ -29,7 +29,7 @@ bool bw_link_ask(int link, struct bw_gate_report report, struct bw_gate_order *o
 
 /* keeper.c */
 
-/* Returns only in a process that should go on into main(). */
+/* Returns only in a process that should go on into main(). `link` may be -1. */
 void bw_keep_job(int link);
 
 /* capture.c: a try's stdout and stderr, withheld until the try is known to be the last. */

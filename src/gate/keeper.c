@@ -230,11 +230,19 @@ static bool has_children(void)
     return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
+/* With the governor gone the guardian is about to end the job, and a keeper must still tidy up. */
+static bool may_start(int link, struct bw_gate_report ready, struct bw_gate_order *order)
+{
+    if (!bw_link_ask(link, ready, order))
+        *order = (struct bw_gate_order){.type = BW_GATE_START};
+    return order->type == BW_GATE_START;
+}
+
 void bw_keep_job(int link)
 {
     struct bw_gate_report ready = {.type = BW_GATE_READY, .has_children = has_children()};
     struct bw_gate_order order;
-    while (bw_link_ask(link, ready, &order) && order.type == BW_GATE_START) {
+    while (may_start(link, ready, &order)) {
         prctl(PR_SET_CHILD_SUBREAPER, 1);
         struct keeper keeper = {.link = link, .ending.type = BW_GATE_ENDED};
         keeper.compiler = start(&keeper, &order);

@@ -29,7 +29,7 @@ static char *make_temporary_folder(void)
 void bw_leavings_note(struct bw_leavings *leavings, const struct bw_gate_order *order)
 {
     *leavings = (struct bw_leavings){
-        .temporary_folder = order->rerunnable ? make_temporary_folder() : NULL,
+        .temporary_folder = make_temporary_folder(),
         .outputs = order->outputs,
     };
     size_t count = 0;

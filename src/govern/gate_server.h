@@ -47,5 +47,5 @@ bool bw_gate_server_close(struct bw_gate_server *server, uv_close_cb on_closed);
 void bw_keeper_order(struct bw_keeper *keeper, enum bw_gate_order_type type, bool rerunnable,
                      const struct bw_strings *outputs);
 
-/* Hanging up tells a keeper to let its compiler run, or end, as it would without the gate. */
+/* Hanging up tells a keeper to let its compiler run once, and end as it will. */
 void bw_keeper_dismiss(struct bw_keeper *keeper);

@@ -91,6 +91,7 @@ bool bw_snapshot_is_crowded(const struct bw_watch *watch);
 void bw_move_make(struct bw_governor *governor, struct bw_entry *job, enum bw_move move);
 void bw_move_enforce(struct bw_governor *governor, struct bw_entry *job);
 void bw_move_end_job(struct bw_governor *governor, struct bw_entry *job, enum bw_fate fate);
+void bw_move_warn_if_oversize(struct bw_governor *governor, struct bw_entry *job);
 void bw_move_lease(struct bw_governor *governor, uint64_t bytes);
 
 /* gated.c and ungated.c: how jobs arrive and end */

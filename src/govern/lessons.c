@@ -39,6 +39,7 @@ void bw_job_succeed(struct bw_governor *governor, struct bw_entry *job)
                                bw_track_curve(&job->track)};
     bool teaches =
         lesson.curve.cpu_ms >= TRIVIAL_CPU_MS || bw_curve_peak(&lesson.curve) >= TRIVIAL_BYTES;
+    bw_move_warn_if_oversize(governor, job); /* it may have come and gone between two samples */
     bw_table_retire(&watch->table, job, BW_JOB_SUCCEEDED, teaches ? &lesson : NULL);
     watch->progress_ms = bw_monotonic_ms();
     watch->deferrals = 0;

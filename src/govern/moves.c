@@ -97,10 +97,10 @@ void bw_move_make(struct bw_governor *governor, struct bw_entry *job, enum bw_mo
     }
 }
 
-static void warn_if_oversize(struct bw_governor *governor, struct bw_entry *job)
+void bw_move_warn_if_oversize(struct bw_governor *governor, struct bw_entry *job)
 {
     uint64_t allowed = governor->setup.options->memory_bytes;
-    if (allowed == 0 || job->now.bytes <= allowed || job->warned)
+    if (allowed == 0 || job->record.peak_bytes <= allowed || job->warned)
         return;
     job->warned = true;
     bw_publish_notice(governor->setup.listener, BW_NOTICE_WARNING,
@@ -112,7 +112,7 @@ void bw_move_enforce(struct bw_governor *governor, struct bw_entry *job)
 {
     struct bw_table *table = &governor->watch.table;
     if (job->now.state == BW_JOB_RUNNING) {
-        warn_if_oversize(governor, job);
+        bw_move_warn_if_oversize(governor, job);
     } else if (job->now.state == BW_JOB_PAUSED) {
         /* A child may have been born as its parent stopped, and `fg` continues everything. */
         BW_FOR_MEMBERS (member, &table->census) {

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,6 +12,11 @@ import pytest
 
 from rig.limit import Limit, Unavailable, memory_limit
 from rig.sandbox import SOURCE, Sandbox
+
+# A run in the background or under nohup ignores these, and every build would inherit that.
+for inherited in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
+    if signal.getsignal(inherited) == signal.SIG_IGN:
+        signal.signal(inherited, signal.SIG_DFL)
 
 
 @contextlib.contextmanager
@@ -71,10 +77,9 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
 
 
 def pytest_runtest_logreport(report: Any) -> None:
-    """Adds a line of TAP for tests/run.sh to count. Workers report through the main process."""
+    """Adds a line of TAP for tests/run.sh to count. A report with a `node` is a worker's, again."""
     path = os.environ.get("BUILDWARDEN_TAP")
-    if path and "PYTEST_XDIST_WORKER" not in os.environ and (report.when == "call"
-                                                             or not report.passed):
+    if path and not hasattr(report, "node") and (report.when == "call" or not report.passed):
         verdict = "not ok" if report.failed else "ok # SKIP" if report.skipped else "ok"
         with open(path, "a") as tap:
             print(verdict, file=tap)
