@@ -44,10 +44,11 @@ executable('buildwardend', daemon_sources, dependencies: [core, systemd], instal
 executable('buildwarden-swap', swap_helper_sources, dependencies: core,
            install: true, install_dir: private_dir)
 
-# The gate is loaded into compilers, where no sanitizer's run time can follow it.
+# The gate is loaded into compilers, where no sanitizer's run time can follow it. Every process of a
+# build maps it, so it is laid out in two segments instead of four.
 shared_module('buildwarden-gate', gate_sources, include_directories: headers,
               c_args: ['-fno-sanitize=all', '-ffunction-sections', '-fdata-sections'],
-              link_args: ['-fno-sanitize=all', '-Wl,--gc-sections'],
+              link_args: ['-fno-sanitize=all', '-Wl,--gc-sections', '-Wl,-z,noseparate-code'],
               dependencies: cc.find_library('dl'), gnu_symbol_visibility: 'hidden',
               install: true, install_dir: private_dir)
 

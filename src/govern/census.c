@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <buildwarden/sys/units.h>
+
+#define LONGEST_LULL_MS 1000
+
 /* Where `pid` is, or would go. */
 static size_t place_of(const struct bw_census *census, pid_t pid)
 {
@@ -115,14 +119,42 @@ static bool refresh(struct bw_member *member, bool read_swap)
     return true;
 }
 
+/*
+ * Whether nothing can have been born since /proc was last listed. A process gets its pid a moment
+ * before it appears there, so it takes two listings with the same newest pid to be sure.
+ */
+static bool is_in_a_lull(struct bw_census *census)
+{
+    pid_t newest = bw_newest_pid();
+    uint64_t now_ms = bw_monotonic_ms();
+    if (newest == 0 || newest != census->newest_pid)
+        census->lull_until_ms = 0;
+    else if (now_ms < census->lull_until_ms)
+        return true;
+    else
+        census->lull_until_ms = now_ms + LONGEST_LULL_MS;
+    census->newest_pid = newest;
+    return false;
+}
+
+/* Such as the shell that ninja puts above each job, held or not. */
+static bool only_waits_for_a_job(const struct bw_member *member)
+{
+    return member->is_tool && !member->job && member->process.state == 'S' &&
+           member->bytes < BW_NOTABLE_BYTES;
+}
+
 void bw_census_update(struct bw_census *census, bool read_swap)
 {
-    admit_newcomers(census);
+    bool lull = is_in_a_lull(census);
+    if (!lull)
+        admit_newcomers(census);
     census->lost_notable = false;
     size_t kept = 0;
     BW_FOR_MEMBERS (member, census) {
         bool was_notable = member->is_dying || member->bytes >= BW_NOTABLE_BYTES;
-        bool present = member->is_staff || refresh(member, read_swap);
+        bool present = member->is_staff || (lull && only_waits_for_a_job(member)) ||
+                       refresh(member, read_swap);
         census->lost_notable |=
             was_notable && !member->job && (!present || member->process.virtual_bytes == 0);
         if (present)

@@ -25,9 +25,11 @@ struct bw_member {
 struct bw_census {
     struct bw_member *members; /* by rising pid */
     size_t count;
-    pid_t *listed; /* every pid on the machine at the last update, rising */
+    pid_t *listed; /* every pid on the machine when they were last listed, rising */
     size_t listed_count;
-    bool lost_notable; /* in the last update a notable member that is not part of a job went */
+    pid_t newest_pid;       /* just before that */
+    uint64_t lull_until_ms; /* unless a process is born, /proc need not be listed before then */
+    bool lost_notable;      /* in the last update a notable member that is not part of a job went */
 };
 
 /* Makes it a member, and so its future children too. Null if it has gone. */

@@ -139,6 +139,13 @@ pid_t *bw_pids_list(const char *root, size_t *count)
     return pids;
 }
 
+pid_t bw_newest_pid(void)
+{
+    char text[16];
+    bw_read_head(text, sizeof text, "/proc/sys/kernel/ns_last_pid");
+    return (pid_t)strtol(text, NULL, 10);
+}
+
 struct bw_processes bw_processes_scan(const char *root)
 {
     struct bw_processes all = {0};

@@ -12,7 +12,7 @@ harness = declare_dependency(
   dependencies: [check, core])
 
 foreach name : [
-  'budget',
+  'budget', 'census',
   'changes', 'doctor', 'estimate', 'evidence', 'interleave', 'log_file', 'memory', 'moment',
   'policy', 'prefilter', 'pulse', 'queue', 'reader', 'recipe', 'recorder', 'remedy_command',
   'remedy_files', 'remedy_plan', 'report', 'secrets', 'swap_client', 'swap_rules', 'text', 'units',

@@ -40,6 +40,9 @@ char *bw_process_folder(const char *root, pid_t pid);
 /* Every pid on the machine, rising, for the caller to free. */
 pid_t *bw_pids_list(const char *root, size_t *count);
 
+/* The latest that the kernel gave out, to a process or a thread. 0 where it does not say. */
+pid_t bw_newest_pid(void);
+
 /* Every process on the machine, by rising pid. Costs about 20 µs for each. */
 struct bw_processes bw_processes_scan(const char *root);
 void bw_processes_clear(struct bw_processes *list);
