@@ -17,9 +17,9 @@ core_sources = files(
   'govern/arguments.c', 'govern/bazel.c', 'govern/budget.c', 'govern/census.c',
   'govern/compilers.c', 'govern/curve.c', 'govern/forecast.c', 'govern/gate_server.c',
   'govern/gated.c', 'govern/governor.c', 'govern/job.c', 'govern/moves.c', 'govern/outlook.c',
-  'govern/policy.c', 'govern/post.c', 'govern/pulse.c', 'govern/recipe.c', 'govern/rivals.c',
-  'govern/round.c', 'govern/snapshot.c', 'govern/stall.c', 'govern/table.c', 'govern/ungated.c',
-  'govern/verdict.c',
+  'govern/policy.c', 'govern/post.c', 'govern/pulse.c', 'govern/ranking.c', 'govern/recipe.c',
+  'govern/rivals.c', 'govern/round.c', 'govern/snapshot.c', 'govern/stall.c', 'govern/table.c',
+  'govern/ungated.c', 'govern/verdict.c',
 
   'history/batch.c', 'history/database.c', 'history/date.c', 'history/estimate.c',
   'history/job_rows.c', 'history/journal.c', 'history/lessons.c', 'history/lifecycle.c',

@@ -57,3 +57,11 @@ uint64_t bw_curve_peak(const struct bw_curve *curve)
 {
     return bw_curve_most(curve, 0, UINT64_MAX);
 }
+
+uint64_t bw_curve_time_within(const struct bw_curve *curve, uint64_t bytes)
+{
+    uint64_t points = 0;
+    while (points < BW_CURVE_POINTS && curve->mib[points] * BW_MIB <= bytes)
+        points++;
+    return curve->cpu_ms * points / BW_CURVE_POINTS;
+}

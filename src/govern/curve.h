@@ -16,3 +16,6 @@ struct bw_curve bw_track_curve(const struct bw_track *track);
 /* The most between two moments; 0 where both lie past the end. */
 uint64_t bw_curve_most(const struct bw_curve *curve, uint64_t from_ms, uint64_t to_ms);
 uint64_t bw_curve_peak(const struct bw_curve *curve);
+
+/* For how long the job stays within `bytes`. */
+uint64_t bw_curve_time_within(const struct bw_curve *curve, uint64_t bytes);

@@ -5,6 +5,9 @@
 
 #include "curve.h"
 
+/* Further from its curve than this, a job is doing other work and not merely running late. */
+#define MOST_SLICES_ASTRAY 4
+
 static int compare_keys(const void *a, const void *b)
 {
     uint64_t first = ((const struct bw_lesson *)a)->key,
@@ -59,6 +62,42 @@ struct bw_forecast bw_forecast_job(const struct bw_forecaster *forecaster, uint6
         return guess_from_peers(forecaster, !rerunnable);
     enum bw_basis basis = lesson->fingerprint == fingerprint ? BW_BASIS_KNOWN : BW_BASIS_GUESS;
     return (struct bw_forecast){basis, lesson->curve};
+}
+
+/* Whether the curve comes near `bytes` on its way through the slice. */
+static bool passes_through(const struct bw_curve *curve, size_t slice, uint64_t bytes)
+{
+    if (slice < 1 || slice >= BW_CURVE_POINTS)
+        return false;
+    uint64_t before = curve->mib[slice - 1] * BW_MIB, after = curve->mib[slice] * BW_MIB;
+    uint64_t slop = bytes / 25 + 8 * BW_MIB;
+    return bytes + slop >= BW_MIN(before, after) && bytes <= BW_MAX(before, after) + slop;
+}
+
+/* So that `cpu_ms` is the end of that many slices. */
+static void stretch(struct bw_curve *curve, uint64_t cpu_ms, size_t slices)
+{
+    curve->cpu_ms = (uint32_t)BW_MIN(cpu_ms * BW_CURVE_POINTS / slices, UINT32_MAX);
+}
+
+void bw_forecast_align(struct bw_forecast *forecast, uint64_t cpu_ms, uint64_t bytes)
+{
+    struct bw_curve *curve = &forecast->curve;
+    if (forecast->basis != BW_BASIS_KNOWN || curve->cpu_ms == 0)
+        return;
+    size_t now = BW_MIN(cpu_ms * BW_CURVE_POINTS / curve->cpu_ms, BW_CURVE_POINTS - 1);
+    if (now < MOST_SLICES_ASTRAY || passes_through(curve, now, bytes))
+        return;
+    for (size_t astray = 1; astray <= MOST_SLICES_ASTRAY; astray++) {
+        if (passes_through(curve, now - astray, bytes)) {
+            stretch(curve, cpu_ms + 1, now - astray + 1);
+            return;
+        }
+        if (passes_through(curve, now + astray, bytes)) {
+            stretch(curve, cpu_ms, now + astray);
+            return;
+        }
+    }
 }
 
 void bw_forecast_revise(struct bw_forecast *forecast, const struct bw_curve *lost_try)

@@ -31,5 +31,11 @@ void bw_forecaster_learn(struct bw_forecaster *forecaster, const struct bw_curve
 struct bw_forecast bw_forecast_job(const struct bw_forecaster *forecaster, uint64_t key,
                                    uint64_t fingerprint, bool rerunnable);
 
+/*
+ * A compiler takes the same memory at the same point of its work, however fast the machine is that
+ * day. This stretches a known curve in time until it passes through what the job holds now.
+ */
+void bw_forecast_align(struct bw_forecast *forecast, uint64_t cpu_ms, uint64_t bytes);
+
 /* Takes in what a try showed before it was evicted or killed. */
 void bw_forecast_revise(struct bw_forecast *forecast, const struct bw_curve *lost_try);

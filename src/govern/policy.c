@@ -1,9 +1,8 @@
 #include "policy.h"
 
-#include <stdlib.h>
-
 #include "curve.h"
 #include "outlook.h"
+#include "ranking.h"
 
 /* A paused job needs this much more room to resume than it needed to go on, or it would stutter. */
 #define RESUME_SLACK_BYTES (32 * BW_MIB)
@@ -13,8 +12,9 @@
  * more often still waits to lead. Making it wait after two evictions cost 15% in a replay on 6
  * cores.
  */
-#define MOST_SETBACKS 2
+#define MOST_SETBACKS 3
 #define MOST_EVICTIONS 4
+#define KILLS_BEFORE_RUNNING_ALONE 2
 
 /* The jobs of one decision, best first. */
 struct round {
@@ -22,6 +22,7 @@ struct round {
     struct bw_policy_job **started, **held;
     size_t started_count, held_count;
     uint64_t used_bytes;
+    unsigned claimed_cores; /* by the started jobs that have been planned so far */
     bool settling;
     const struct bw_policy_job *blocked; /* the best job that waits only for lesser ones' memory */
     struct bw_outlook outlook;
@@ -30,48 +31,7 @@ struct round {
 
 static bool must_run_alone(const struct bw_policy_job *job)
 {
-    return job->kills >= MOST_SETBACKS;
-}
-
-/* It holds memory that only its own end can free. */
-static bool is_pinned(const struct bw_policy_job *job)
-{
-    return !job->rerunnable && job->bytes >= BW_NOTABLE_BYTES;
-}
-
-static int larger_first(uint64_t a, uint64_t b)
-{
-    return (a < b) - (a > b);
-}
-
-static int earlier_first(const struct bw_policy_job *a, const struct bw_policy_job *b)
-{
-    return (a > b) - (a < b);
-}
-
-/* The first is the leader, which always runs. The last is the one whose loss costs least. */
-static int compare_started(const void *first, const void *second)
-{
-    const struct bw_policy_job *a = *(struct bw_policy_job *const *)first;
-    const struct bw_policy_job *b = *(struct bw_policy_job *const *)second;
-    return larger_first(is_pinned(a), is_pinned(b))
-               ?: larger_first(a->cpu_ms, b->cpu_ms)
-               ?: earlier_first(a, b);
-}
-
-static uint64_t weight(const struct bw_policy_job *job)
-{
-    const struct bw_curve *curve = &job->forecast.curve;
-    return job->forecast.basis >= BW_BASIS_LOST_TRY ? bw_curve_peak(curve) / BW_MIB * curve->cpu_ms
-                                                    : 0;
-}
-
-/* Long, heavy jobs go early, while there are still light ones to fill the gaps around them. */
-static int compare_held(const void *first, const void *second)
-{
-    const struct bw_policy_job *a = *(struct bw_policy_job *const *)first;
-    const struct bw_policy_job *b = *(struct bw_policy_job *const *)second;
-    return larger_first(weight(a), weight(b)) ?: earlier_first(a, b);
+    return job->kills >= KILLS_BEFORE_RUNNING_ALONE;
 }
 
 static void rank(struct round *round)
@@ -88,7 +48,7 @@ static void rank(struct round *round)
         else
             round->started[round->started_count++] = job;
     }
-    qsort(round->started, round->started_count, sizeof *round->started, compare_started);
+    bw_rank_started(round->started, round->started_count);
 }
 
 static void let_run(struct bw_policy_job *job)
@@ -107,6 +67,11 @@ static bool will_run(const struct bw_policy_job *job)
                                         : job->move == BW_MOVE_RESUME || job->move == BW_MOVE_START;
 }
 
+static bool takes_a_core(const struct bw_policy_job *job)
+{
+    return will_run(job) && !job->idle;
+}
+
 static bool exceeds(const struct round *round, uint64_t limit_bytes)
 {
     return round->used_bytes + round->snapshot->margin_bytes > limit_bytes;
@@ -121,27 +86,37 @@ static void allow_head_start(struct round *round, const struct bw_policy_job *jo
     round->decision.leeway_bytes = BW_MIN(round->decision.leeway_bytes, bw_less(room, job->bytes));
 }
 
+/* What a job that is on course to finish may take of the reserve, so that a near miss is no stop.
+ */
+static uint64_t grace_bytes(const struct bw_snapshot *snapshot)
+{
+    return bw_less(snapshot->tolerated_bytes, snapshot->evict_above_bytes);
+}
+
 static void plan_follower(struct round *round, struct bw_policy_job *job, uint64_t pinned_bytes)
 {
+    const struct bw_snapshot *snapshot = round->snapshot;
     struct bw_outlook outlook = round->outlook;
     uint64_t slack = job->state == BW_JOB_PAUSED ? RESUME_SLACK_BYTES : 0;
     outlook.budget_bytes = bw_less(outlook.budget_bytes, pinned_bytes + slack);
     uint64_t room = bw_outlook_lasting_room(&outlook);
+    uint64_t budget_bytes = bw_less(snapshot->budget_bytes, slack);
+    outlook.budget_bytes += grace_bytes(snapshot);
     bool could_finish = bw_outlook_fits(&outlook, job);
-    bool has_room_now = !round->snapshot->thrashing &&
-                        !exceeds(round, bw_less(round->snapshot->budget_bytes, slack));
+    bool may_run = !snapshot->thrashing &&
+                   (job->state == BW_JOB_RUNNING || round->claimed_cores < snapshot->cores);
 
-    if ((job->released && !exceeds(round, round->snapshot->ceiling_bytes)) ||
-        (has_room_now && could_finish)) {
+    if ((job->released && !exceeds(round, snapshot->ceiling_bytes)) ||
+        (may_run && could_finish && !exceeds(round, budget_bytes + grace_bytes(snapshot)))) {
         let_run(job);
         bw_outlook_book_run(&round->outlook, job);
-    } else if (has_room_now && job->bytes < room) {
+    } else if (may_run && job->bytes < room && !exceeds(round, budget_bytes)) {
         let_run(job);
         allow_head_start(round, job, room);
     } else {
         let_wait(job);
         bw_outlook_book_wait(&round->outlook, job->bytes);
-        if (could_finish && !round->snapshot->thrashing)
+        if (may_run && could_finish)
             round->blocked = round->blocked ?: job;
     }
 }
@@ -162,6 +137,7 @@ static void plan_started(struct round *round)
         } else {
             plan_follower(round, job, pinned_bytes);
         }
+        round->claimed_cores += takes_a_core(job);
     }
 }
 
@@ -269,7 +245,7 @@ static size_t busy_cores(const struct round *round)
 {
     size_t busy = 0;
     for (size_t i = 0; i < round->started_count; i++)
-        busy += will_run(round->started[i]) && !round->started[i]->idle;
+        busy += takes_a_core(round->started[i]);
     return busy;
 }
 
@@ -282,10 +258,10 @@ static bool fits(const struct round *round, const struct bw_policy_job *job)
 /* Whether it is worth starting a job that will have to wait part-way, or be evicted. */
 static bool merits_head_start(const struct round *round, const struct bw_policy_job *job)
 {
-    if (!job->rerunnable || job->evictions + job->kills >= MOST_SETBACKS)
+    if (!job->rerunnable || must_run_alone(job) || job->evictions + job->kills >= MOST_SETBACKS)
         return false;
     const struct bw_curve *curve = &job->forecast.curve;
-    uint64_t early_bytes = bw_curve_most(curve, 0, curve->cpu_ms / 8);
+    uint64_t early_bytes = bw_curve_most(curve, 0, curve->cpu_ms / 12);
     return bw_outlook_lasting_room(&round->outlook) > early_bytes + RESUME_SLACK_BYTES;
 }
 
@@ -325,9 +301,12 @@ static void admit(struct round *round)
     if (round->held_count == 0 || busy >= snapshot->cores || snapshot->draining ||
         snapshot->standing == BW_STANDING_YIELDING)
         return;
-    qsort(round->held, round->held_count, sizeof *round->held, compare_held);
 
     struct bw_policy_job *leader = round->started_count > 0 ? round->started[0] : NULL;
+    if (leader)
+        bw_rank_held(round->held, round->held_count);
+    else
+        bw_rank_candidates(round->held, round->held_count, round->outlook.budget_bytes);
     for (size_t i = 0; !leader && !round->settling && i < round->held_count; i++) {
         if (may_lead(round, round->held[i])) {
             leader = round->held[i];

@@ -149,6 +149,7 @@ static void measure_job(const struct bw_table *table, struct bw_entry *job,
                     bw_monotonic_ms() - job->state_since_ms >= IDLE_AFTER_MS;
     job->record.peak_bytes = BW_MAX(job->record.peak_bytes, job->now.bytes);
     bw_track_add(&job->track, job->now.cpu_ms, job->now.bytes);
+    bw_forecast_align(&job->now.forecast, job->now.cpu_ms, job->now.bytes);
 }
 
 struct bw_totals bw_table_measure(struct bw_table *table)

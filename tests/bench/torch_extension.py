@@ -55,9 +55,9 @@ def main() -> None:
             serial = build(box, "MAX_JOBS=1", ["env", "MAX_JOBS=1", *SETUP])
             first_runs.append((first, serial))
             second = build(box, "buildwarden -- pip, second run", [*WRAPPER, *PIP])
-            pip_runs.append((second, serial))
+            pip_runs.append((second, build(box, "MAX_JOBS=1 pip", ["env", "MAX_JOBS=1", *PIP])))
     report_ratio("first run against MAX_JOBS=1", first_runs)
-    report_ratio("second run, through pip, against MAX_JOBS=1", pip_runs)
+    report_ratio("second run against MAX_JOBS=1, both through pip", pip_runs)
 
 
 if __name__ == "__main__":

@@ -190,9 +190,84 @@ START_TEST(a_stopped_job_may_dip_into_the_reserve_unless_it_holds_up_another)
     ck_assert_int_eq(pair[1].move, BW_MOVE_PAUSE);
 
     struct bw_policy_job three[] = {running(400, 9000), running(300, 5000), running(320, 1000)};
+    three[1].state = BW_JOB_PAUSED;
     snapshot = snapshot_of(three, 3, 1000);
     bw_policy_decide(&snapshot);
     ck_assert_int_eq(three[2].move, BW_MOVE_EVICT);
+}
+END_TEST
+
+/* It rises evenly to its peak. */
+static struct bw_forecast known(uint32_t cpu_ms, uint16_t first_mib, uint16_t peak_mib)
+{
+    struct bw_forecast forecast = {BW_BASIS_KNOWN, {.cpu_ms = cpu_ms}};
+    for (int i = 0; i < BW_CURVE_POINTS; i++)
+        forecast.curve.mib[i] =
+            (uint16_t)(first_mib + (peak_mib - first_mib) * (i + 1) / BW_CURVE_POINTS);
+    return forecast;
+}
+
+START_TEST(a_job_on_course_to_finish_may_dip_into_the_reserve)
+{
+    struct bw_policy_job jobs[] = {running(700, 9000), running(320, 1000)};
+    jobs[0].forecast = known(20000, 700, 700);
+    jobs[1].forecast = known(5000, 320, 330);
+    struct bw_snapshot snapshot = snapshot_of(jobs, 2, 1000);
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_NONE);
+
+    snapshot.tolerated_bytes = snapshot.evict_above_bytes; /* as --reserve makes it */
+    bw_policy_decide(&snapshot);
+    ck_assert_int_ne(jobs[1].move, BW_MOVE_NONE);
+}
+END_TEST
+
+START_TEST(paused_jobs_resume_only_as_far_as_there_are_cores)
+{
+    struct bw_policy_job jobs[] = {running(50, 9000), running(50, 1000), running(50, 5000)};
+    jobs[1].state = jobs[2].state = BW_JOB_PAUSED;
+    struct bw_snapshot snapshot = snapshot_of(jobs, 3, 1000);
+    snapshot.cores = 2;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_NONE);
+    ck_assert_int_eq(jobs[2].move, BW_MOVE_RESUME);
+}
+END_TEST
+
+START_TEST(the_heaviest_job_leads_unless_it_would_overlap_more_as_a_follower)
+{
+    struct bw_policy_job jobs[] = {{.forecast = known(10000, 0, 900)},
+                                   {.forecast = known(9000, 0, 600)},
+                                   {.forecast = known(10000, 0, 50)}};
+    struct bw_snapshot snapshot = snapshot_of(jobs, 3, 1000);
+    snapshot.cores = 1;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[0].move, BW_MOVE_START);
+
+    snapshot.job_count = 2;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[0].move, BW_MOVE_NONE);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_START);
+}
+END_TEST
+
+/* What is expected of a job that took 32 s last time, three quarters of the way through. */
+static uint32_t aligned_ms(enum bw_basis basis, uint64_t true_ms, uint64_t true_peak_mib)
+{
+    struct bw_forecast forecast = known(32000, 0, 1600);
+    forecast.basis = basis;
+    for (uint64_t ms = 0; ms < true_ms * 3 / 4; ms += 100)
+        bw_forecast_align(&forecast, ms, true_peak_mib * BW_MIB * ms / true_ms);
+    return forecast.curve.cpu_ms;
+}
+
+START_TEST(a_known_curve_follows_the_pace_of_the_machine)
+{
+    ck_assert_uint_eq(aligned_ms(BW_BASIS_KNOWN, 32000, 1600), 32000);
+    for (uint64_t ms = 20000; ms <= 60000; ms += 5000)
+        ck_assert_double_eq_tol(aligned_ms(BW_BASIS_KNOWN, ms, 1600) / (double)ms, 1, 0.1);
+    ck_assert_uint_eq(aligned_ms(BW_BASIS_KNOWN, 32000, 16000), 32000);
+    ck_assert_uint_eq(aligned_ms(BW_BASIS_GUESS, 48000, 1600), 32000);
 }
 END_TEST
 
@@ -282,6 +357,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, one_job_may_always_run);
     tcase_add_test(tests, the_job_that_loses_least_is_evicted_and_only_that_one);
     tcase_add_test(tests, a_stopped_job_may_dip_into_the_reserve_unless_it_holds_up_another);
+    tcase_add_test(tests, a_job_on_course_to_finish_may_dip_into_the_reserve);
+    tcase_add_test(tests, paused_jobs_resume_only_as_far_as_there_are_cores);
+    tcase_add_test(tests, the_heaviest_job_leads_unless_it_would_overlap_more_as_a_follower);
+    tcase_add_test(tests, a_known_curve_follows_the_pace_of_the_machine);
     tcase_add_test(tests, with_swap_a_follower_is_paused_and_keeps_its_work);
     tcase_add_test(tests, thrashing_pauses_all_but_the_leader);
     tcase_add_test(tests, when_nothing_progresses_a_held_job_is_released);

@@ -160,6 +160,7 @@ static void tick(struct machine *machine)
         machine->growth_bytes += bw_less(bytes, job->bytes);
         job->bytes = bytes;
         bw_track_add(&machine->live[i].track, job->cpu_ms, bytes);
+        bw_forecast_align(&job->forecast, job->cpu_ms, bytes);
     }
 }
 
