@@ -64,6 +64,15 @@ struct bw_forecast bw_forecast_job(const struct bw_forecaster *forecaster, uint6
     return (struct bw_forecast){basis, lesson->curve};
 }
 
+void bw_forecast_update(struct bw_forecast *forecast, struct bw_forecast newer)
+{
+    if (forecast->basis <= BW_BASIS_GUESS)
+        *forecast = newer;
+    else if (forecast->basis == BW_BASIS_LOST_TRY &&
+             bw_curve_peak(&newer.curve) > bw_curve_peak(&forecast->curve))
+        forecast->curve = newer.curve;
+}
+
 /* Whether the curve comes near `bytes` on its way through the slice. */
 static bool passes_through(const struct bw_curve *curve, size_t slice, uint64_t bytes)
 {
@@ -83,7 +92,7 @@ static void stretch(struct bw_curve *curve, uint64_t cpu_ms, size_t slices)
 void bw_forecast_align(struct bw_forecast *forecast, uint64_t cpu_ms, uint64_t bytes)
 {
     struct bw_curve *curve = &forecast->curve;
-    if (forecast->basis != BW_BASIS_KNOWN || curve->cpu_ms == 0)
+    if (curve->cpu_ms == 0)
         return;
     size_t now = BW_MIN(cpu_ms * BW_CURVE_POINTS / curve->cpu_ms, BW_CURVE_POINTS - 1);
     if (now < MOST_SLICES_ASTRAY || passes_through(curve, now, bytes))

@@ -31,9 +31,12 @@ void bw_forecaster_learn(struct bw_forecaster *forecaster, const struct bw_curve
 struct bw_forecast bw_forecast_job(const struct bw_forecaster *forecaster, uint64_t key,
                                    uint64_t fingerprint, bool rerunnable);
 
+/* Takes a newer forecast of the same job, unless its own lost try has shown more than that. */
+void bw_forecast_update(struct bw_forecast *forecast, struct bw_forecast newer);
+
 /*
  * A compiler takes the same memory at the same point of its work, however fast the machine is that
- * day. This stretches a known curve in time until it passes through what the job holds now.
+ * day. This stretches the curve in time until it passes through what the job holds now.
  */
 void bw_forecast_align(struct bw_forecast *forecast, uint64_t cpu_ms, uint64_t bytes);
 

@@ -26,9 +26,9 @@ static void update_guesses(struct bw_governor *governor)
     const struct bw_table *table = &governor->watch.table;
     for (size_t i = 0; i < table->count; i++) {
         struct bw_entry *job = table->entries[i];
-        if (job->now.forecast.basis <= BW_BASIS_GUESS)
-            job->now.forecast = bw_forecast_job(&governor->forecaster, job->recipe.key,
-                                                job->recipe.fingerprint, job->now.rerunnable);
+        bw_forecast_update(&job->now.forecast,
+                           bw_forecast_job(&governor->forecaster, job->recipe.key,
+                                           job->recipe.fingerprint, job->now.rerunnable));
     }
 }
 

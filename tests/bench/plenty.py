@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """What governing costs with memory to spare, on the worst case: many one-line compiles.
 
-Needs ninja-build, gcc and the `build` folder. Takes about five minutes. Run nothing beside it.
+Needs ninja-build, gcc and the `build` folder. Takes about three minutes. Run nothing beside it.
 """
 
 import argparse
@@ -17,7 +17,7 @@ def write_project(box: Bench, files: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--files", type=int, default=400)
     options = parser.parse_args()
     with bench() as box:

@@ -2,7 +2,7 @@
 """A PyTorch C++ extension of four heavy files, in 1.5 times the memory that one of them takes.
 
 Needs root, the `build` folder, and Debian's python3-torch libtorch-dev python3-dev python3-pip
-python3-wheel python3-pybind11 pybind11-dev ninja-build. A round takes about ten minutes on two
+python3-wheel python3-pybind11 pybind11-dev ninja-build. A round takes about 15 minutes on two
 cores. Run nothing beside it.
 """
 

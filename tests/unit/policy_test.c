@@ -252,22 +252,20 @@ START_TEST(the_heaviest_job_leads_unless_it_would_overlap_more_as_a_follower)
 END_TEST
 
 /* What is expected of a job that took 32 s last time, three quarters of the way through. */
-static uint32_t aligned_ms(enum bw_basis basis, uint64_t true_ms, uint64_t true_peak_mib)
+static uint32_t aligned_ms(uint64_t true_ms, uint64_t true_peak_mib)
 {
     struct bw_forecast forecast = known(32000, 0, 1600);
-    forecast.basis = basis;
     for (uint64_t ms = 0; ms < true_ms * 3 / 4; ms += 100)
         bw_forecast_align(&forecast, ms, true_peak_mib * BW_MIB * ms / true_ms);
     return forecast.curve.cpu_ms;
 }
 
-START_TEST(a_known_curve_follows_the_pace_of_the_machine)
+START_TEST(a_curve_follows_the_pace_of_the_machine)
 {
-    ck_assert_uint_eq(aligned_ms(BW_BASIS_KNOWN, 32000, 1600), 32000);
+    ck_assert_uint_eq(aligned_ms(32000, 1600), 32000);
     for (uint64_t ms = 20000; ms <= 60000; ms += 5000)
-        ck_assert_double_eq_tol(aligned_ms(BW_BASIS_KNOWN, ms, 1600) / (double)ms, 1, 0.1);
-    ck_assert_uint_eq(aligned_ms(BW_BASIS_KNOWN, 32000, 16000), 32000);
-    ck_assert_uint_eq(aligned_ms(BW_BASIS_GUESS, 48000, 1600), 32000);
+        ck_assert_double_eq_tol(aligned_ms(ms, 1600) / (double)ms, 1, 0.1);
+    ck_assert_uint_eq(aligned_ms(32000, 16000), 32000);
 }
 END_TEST
 
@@ -346,6 +344,18 @@ START_TEST(a_junior_leader_is_released_when_its_senior_sleeps)
 }
 END_TEST
 
+START_TEST(an_evicted_job_learns_from_a_heavier_peer_only)
+{
+    struct bw_forecast forecast = known(9000, 0, 1400);
+    forecast.basis = BW_BASIS_LOST_TRY;
+    bw_forecast_update(&forecast, (struct bw_forecast){BW_BASIS_GUESS, known(500, 0, 300).curve});
+    ck_assert_uint_eq(forecast.curve.cpu_ms, 9000);
+    bw_forecast_update(&forecast, (struct bw_forecast){BW_BASIS_GUESS, known(8000, 0, 1600).curve});
+    ck_assert_uint_eq(forecast.curve.cpu_ms, 8000);
+    ck_assert_int_eq(forecast.basis, BW_BASIS_LOST_TRY);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_small_job_that_reads_a_pipe_does_not_displace_its_writer);
@@ -360,7 +370,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_job_on_course_to_finish_may_dip_into_the_reserve);
     tcase_add_test(tests, paused_jobs_resume_only_as_far_as_there_are_cores);
     tcase_add_test(tests, the_heaviest_job_leads_unless_it_would_overlap_more_as_a_follower);
-    tcase_add_test(tests, a_known_curve_follows_the_pace_of_the_machine);
+    tcase_add_test(tests, a_curve_follows_the_pace_of_the_machine);
+    tcase_add_test(tests, an_evicted_job_learns_from_a_heavier_peer_only);
     tcase_add_test(tests, with_swap_a_follower_is_paused_and_keeps_its_work);
     tcase_add_test(tests, thrashing_pauses_all_but_the_leader);
     tcase_add_test(tests, when_nothing_progresses_a_held_job_is_released);

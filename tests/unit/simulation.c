@@ -136,6 +136,12 @@ static void retire(struct machine *machine, size_t i)
     memmove(&machine->jobs[i], &machine->jobs[i + 1], later * sizeof *machine->jobs);
     memmove(&machine->live[i], &machine->live[i + 1], later * sizeof *machine->live);
     machine->result.jobs_finished++;
+    for (size_t left = 0; left < machine->count; left++) {
+        struct bw_policy_job *job = &machine->jobs[left];
+        bw_forecast_update(
+            &job->forecast,
+            bw_forecast_job(&machine->forecaster, machine->live[left].index, 0, job->rerunnable));
+    }
 }
 
 static void tick(struct machine *machine)
