@@ -15,8 +15,8 @@ START_TEST(a_birth_ends_a_lull_and_a_death_is_seen_during_one)
 
     pid_t child = fork();
     ck_assert_int_ge(child, 0);
-    while (child == 0)
-        pause();
+    if (child == 0)
+        _exit(pause());
     bw_census_update(&census, false);
     bool was_found = bw_census_find(&census, child) != NULL;
     bw_census_update(&census, false);
