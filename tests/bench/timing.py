@@ -39,6 +39,11 @@ def cpu_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def reaped_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def peak_mib(pid: int) -> float:
     """0 once the process has ended."""
     peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
@@ -60,7 +65,7 @@ class Bench(Sandbox):
         with contextlib.ExitStack() as stack:
             limit = stack.enter_context(memory_limit(limit_mib)) if limit_mib else None
             log = stack.enter_context((self.root / "last.log").open("wb"))
-            began = time.monotonic()
+            began, cpu_before = time.monotonic(), reaped_cpu_seconds()
             self.limit = limit
             build = self.start(*command, stdout=log, stderr=log)
             self.limit = None
@@ -75,7 +80,10 @@ class Bench(Sandbox):
             seconds, own_cpu_seconds = time.monotonic() - began, cpu_seconds(build.pid)
             timing = Timing(seconds, build.wait() == 0, limit.oom_kills() if limit else 0,
                             own_cpu_seconds, resident_mib)
+        # Unlike the seconds, this hardly moves with the machine's speed.
+        busy_cores = (reaped_cpu_seconds() - cpu_before) / timing.seconds
         print(f"{label}: {'finished' if timing.succeeded else 'FAILED'} in {timing.seconds:.2f} s, "
+              f"{busy_cores:.2f} cores busy, "
               f"{timing.kernel_kills} kernel kills{self._counters(command, timing)}", flush=True)
         return timing
 
