@@ -86,8 +86,7 @@ static void allow_head_start(struct round *round, const struct bw_policy_job *jo
     round->decision.leeway_bytes = BW_MIN(round->decision.leeway_bytes, bw_less(room, job->bytes));
 }
 
-/* What a job that is on course to finish may take of the reserve, so that a near miss is no stop.
- */
+/* What a job that is on course to finish may take of the reserve, to be spared a pause. */
 static uint64_t grace_bytes(const struct bw_snapshot *snapshot)
 {
     return bw_less(snapshot->tolerated_bytes, snapshot->evict_above_bytes);

@@ -55,8 +55,7 @@ struct bw_snapshot {
     uint64_t budget_bytes;
     /* The same with free swap. Above it, stopped jobs have nowhere to go. */
     uint64_t evict_above_bytes;
-    /* A little more, out of the reserve, for a job that is expected to finish or holds up no other.
-     */
+    /* A little more, out of the reserve, for a job that should finish or holds up no other. */
     uint64_t tolerated_bytes;
     /* Like evict_above_bytes, whatever the user's options. Above it, more swap would help. */
     uint64_t lease_above_bytes;
