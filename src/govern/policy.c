@@ -22,7 +22,6 @@ struct round {
     struct bw_policy_job **started, **held;
     size_t started_count, held_count;
     uint64_t used_bytes;
-    unsigned claimed_cores; /* by the started jobs that have been planned so far */
     bool settling;
     const struct bw_policy_job *blocked; /* the best job that waits only for lesser ones' memory */
     struct bw_outlook outlook;
@@ -67,9 +66,13 @@ static bool will_run(const struct bw_policy_job *job)
                                         : job->move == BW_MOVE_RESUME || job->move == BW_MOVE_START;
 }
 
-static bool takes_a_core(const struct bw_policy_job *job)
+/* Those that the best `count` of the started jobs will use. */
+static size_t busy_cores(const struct round *round, size_t count)
 {
-    return will_run(job) && !job->idle;
+    size_t busy = 0;
+    for (size_t i = 0; i < count; i++)
+        busy += will_run(round->started[i]) && !round->started[i]->idle;
+    return busy;
 }
 
 static bool exceeds(const struct round *round, uint64_t limit_bytes)
@@ -92,8 +95,9 @@ static uint64_t grace_bytes(const struct bw_snapshot *snapshot)
     return bw_less(snapshot->tolerated_bytes, snapshot->evict_above_bytes);
 }
 
-static void plan_follower(struct round *round, struct bw_policy_job *job, uint64_t pinned_bytes)
+static void plan_follower(struct round *round, size_t place, uint64_t pinned_bytes)
 {
+    struct bw_policy_job *job = round->started[place];
     const struct bw_snapshot *snapshot = round->snapshot;
     struct bw_outlook outlook = round->outlook;
     uint64_t slack = job->state == BW_JOB_PAUSED ? RESUME_SLACK_BYTES : 0;
@@ -103,7 +107,7 @@ static void plan_follower(struct round *round, struct bw_policy_job *job, uint64
     outlook.budget_bytes += grace_bytes(snapshot);
     bool could_finish = bw_outlook_fits(&outlook, job);
     bool may_run = !snapshot->thrashing &&
-                   (job->state == BW_JOB_RUNNING || round->claimed_cores < snapshot->cores);
+                   (job->state == BW_JOB_RUNNING || busy_cores(round, place) < snapshot->cores);
 
     if ((job->released && !exceeds(round, snapshot->ceiling_bytes)) ||
         (may_run && could_finish && !exceeds(round, budget_bytes + grace_bytes(snapshot)))) {
@@ -134,9 +138,8 @@ static void plan_started(struct round *round)
             let_run(job);
             bw_outlook_book_run(&round->outlook, job);
         } else {
-            plan_follower(round, job, pinned_bytes);
+            plan_follower(round, i, pinned_bytes);
         }
-        round->claimed_cores += takes_a_core(job);
     }
 }
 
@@ -240,14 +243,6 @@ static void make_room_among_rivals(struct round *round)
 
 /* Hold */
 
-static size_t busy_cores(const struct round *round)
-{
-    size_t busy = 0;
-    for (size_t i = 0; i < round->started_count; i++)
-        busy += takes_a_core(round->started[i]);
-    return busy;
-}
-
 static bool fits(const struct round *round, const struct bw_policy_job *job)
 {
     return !must_run_alone(job) && job->evictions < MOST_EVICTIONS &&
@@ -296,7 +291,7 @@ static bool may_lead(const struct round *round, const struct bw_policy_job *job)
 static void admit(struct round *round)
 {
     const struct bw_snapshot *snapshot = round->snapshot;
-    size_t busy = busy_cores(round);
+    size_t busy = busy_cores(round, round->started_count);
     if (round->held_count == 0 || busy >= snapshot->cores || snapshot->draining ||
         snapshot->standing == BW_STANDING_YIELDING)
         return;
