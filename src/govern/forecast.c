@@ -79,8 +79,10 @@ static bool passes_through(const struct bw_curve *curve, size_t slice, uint64_t 
     if (slice < 1 || slice >= BW_CURVE_POINTS)
         return false;
     uint64_t before = curve->mib[slice - 1] * BW_MIB, after = curve->mib[slice] * BW_MIB;
+    /* A steep fall is one program's end. The next, such as the assembler, starts from nothing. */
+    uint64_t least = after < before * 2 / 3 ? 0 : BW_MIN(before, after);
     uint64_t slop = bytes / 25 + 8 * BW_MIB;
-    return bytes + slop >= BW_MIN(before, after) && bytes <= BW_MAX(before, after) + slop;
+    return bytes + slop >= least && bytes <= BW_MAX(before, after) + slop;
 }
 
 /* So that `cpu_ms` is the end of that many slices. */

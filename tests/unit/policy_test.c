@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include <govern/curve.h>
 #include <govern/policy.h>
 
 #include "simulation.h"
@@ -269,6 +270,15 @@ START_TEST(a_curve_follows_the_pace_of_the_machine)
 }
 END_TEST
 
+START_TEST(a_peak_that_has_passed_early_is_no_longer_expected)
+{
+    struct bw_forecast forecast = known(32000, 2000, 2000);
+    forecast.curve.mib[30] = forecast.curve.mib[31] = 800;
+    bw_forecast_align(&forecast, 27500, 50 * BW_MIB);
+    ck_assert_uint_eq(bw_curve_most(&forecast.curve, 27500, UINT64_MAX), 800 * BW_MIB);
+}
+END_TEST
+
 START_TEST(with_swap_a_follower_is_paused_and_keeps_its_work)
 {
     struct bw_policy_job jobs[] = {running(800, 9000), running(400, 1000)};
@@ -371,6 +381,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, paused_jobs_resume_only_as_far_as_there_are_cores);
     tcase_add_test(tests, the_heaviest_job_leads_unless_it_would_overlap_more_as_a_follower);
     tcase_add_test(tests, a_curve_follows_the_pace_of_the_machine);
+    tcase_add_test(tests, a_peak_that_has_passed_early_is_no_longer_expected);
     tcase_add_test(tests, an_evicted_job_learns_from_a_heavier_peer_only);
     tcase_add_test(tests, with_swap_a_follower_is_paused_and_keeps_its_work);
     tcase_add_test(tests, thrashing_pauses_all_but_the_leader);
