@@ -1,5 +1,6 @@
 #include "keywords.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -56,11 +57,23 @@ struct bw_keywords *bw_keywords_new(void)
     return BW_NEW(struct bw_keywords);
 }
 
-/* By its last grams: messages begin alike ("Could not find ") more often than they end alike. */
+/*
+ * Any log is full of "variable" and "building": a stretch in whose middle two words meet is far
+ * rarer. It is the last such, as messages begin alike ("Could not find ") more than they end alike.
+ */
+static uint32_t rare_stretch(const struct entry *entry, uint32_t size)
+{
+    uint32_t last = entry->size - size;
+    for (uint32_t start = last + 1; start-- > 0;)
+        if (!isalpha((unsigned char)entry->text[start + size / 2]))
+            return start;
+    return last;
+}
+
 static void file(struct table *table, struct entry entry, uint32_t gram_size, uint32_t stride)
 {
-    for (uint32_t shift = 0; shift < stride; shift++) {
-        entry.anchor = entry.size - gram_size - shift;
+    uint32_t first = rare_stretch(&entry, gram_size + stride - 1);
+    for (entry.anchor = first; entry.anchor < first + stride; entry.anchor++) {
         entry.gram = gram_at(entry.text + entry.anchor, gram_size);
         size_t hash = hash_of(entry.gram);
         entry.next = table->chains[hash % CHAINS];

@@ -123,6 +123,11 @@ static struct bw_rule *find_rule(struct bw_matcher *matcher, const struct bw_rec
     return rule || is_thorough ? first_fit(matcher, &matcher->rules->index->quiet, 0, rule) : NULL;
 }
 
+static bool is_in_block(const struct bw_matcher *matcher, size_t indent)
+{
+    return matcher->block && indent > matcher->block_indent;
+}
+
 /* In an ignored block, steps still count: a silent make indents its "  CC  main.o". */
 static struct bw_rule *rule_in_block(struct bw_matcher *matcher, bool is_thorough)
 {
@@ -138,13 +143,14 @@ const struct bw_recent_line *bw_matcher_add(struct bw_matcher *matcher, const st
     if (!rules->index)
         rules->index = bw_index_new(rules->items, rules->count);
     bool seems_bare = ++matcher->bare_lines > BARE_LINES_TO_TRUST &&
-                      matcher->bare_lines % PREFIX_SAMPLE_PERIOD != 0 && !matcher->block;
-    bool has_candidates = seems_bare && gather_candidates(matcher, line);
+                      matcher->bare_lines % PREFIX_SAMPLE_PERIOD != 0 &&
+                      (!matcher->block || is_in_block(matcher, bw_indent_of(line->text)));
+    bool has_candidates = seems_bare && !matcher->block && gather_candidates(matcher, line);
     size_t prefix = seems_bare && !has_candidates ? 0 : measure_prefixes(matcher, line);
     struct bw_recent_line *recent = bw_window_add(&matcher->window, line, prefix);
     if (!recent)
         return NULL;
-    if (matcher->block && recent->indent > matcher->block_indent) {
+    if (is_in_block(matcher, recent->indent)) {
         recent->rule = rule_in_block(matcher, is_thorough);
         return recent;
     }

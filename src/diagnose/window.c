@@ -6,9 +6,7 @@ struct bw_recent_line *bw_window_add(struct bw_window *window, const struct bw_l
                                      size_t skipped)
 {
     const char *text = line->text + skipped;
-    size_t size = line->size - skipped, indent = 0;
-    while (text[indent] == ' ' || text[indent] == '\t')
-        indent++;
+    size_t size = line->size - skipped, indent = bw_indent_of(text);
     if (indent == size)
         return NULL;
 

@@ -20,6 +20,14 @@ struct bw_window {
     struct bw_recent_line lines[BW_WINDOW_LINES];
 };
 
+static inline size_t bw_indent_of(const char *text)
+{
+    size_t indent = 0;
+    while (text[indent] == ' ' || text[indent] == '\t')
+        indent++;
+    return indent;
+}
+
 /* Adds the line without its first `skipped` bytes. Null, and no change, if the rest is blank. */
 struct bw_recent_line *bw_window_add(struct bw_window *window, const struct bw_line *line,
                                      size_t skipped);
