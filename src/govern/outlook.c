@@ -21,13 +21,14 @@ static bool has_outlived_forecast(const struct bw_policy_job *job)
 
 /*
  * With no forecast, a job that can be evicted is given the benefit of the doubt, since the core
- * would otherwise idle. One that cannot may yet triple, if nothing at all is known of the build.
+ * would otherwise idle: it will grow a little longer as it has lately. One that cannot may yet
+ * triple, if nothing at all is known of the build.
  */
 static uint64_t open_ended_demand(const struct bw_policy_job *job)
 {
     uint64_t bytes = BW_MAX(job->bytes, NEWBORN_BYTES);
     if (job->rerunnable)
-        return bytes + bytes / 16;
+        return bytes + BW_MIN(job->grown_bytes, bytes / 8);
     return job->forecast.basis == BW_BASIS_NONE ? 3 * bytes : bytes + bytes / 2;
 }
 

@@ -95,6 +95,13 @@ static uint64_t grace_bytes(const struct bw_snapshot *snapshot)
     return bw_less(snapshot->tolerated_bytes, snapshot->evict_above_bytes);
 }
 
+/* Stopping a job that is not growing would save nothing, and it may end where it stands. */
+static uint64_t plateau_room(const struct bw_policy_job *job)
+{
+    uint64_t ripple = job->bytes / 128;
+    return job->state == BW_JOB_RUNNING && job->grown_bytes < ripple ? job->bytes + ripple : 0;
+}
+
 static void plan_follower(struct round *round, size_t place, uint64_t pinned_bytes)
 {
     struct bw_policy_job *job = round->started[place];
@@ -108,14 +115,17 @@ static void plan_follower(struct round *round, size_t place, uint64_t pinned_byt
     bool could_finish = bw_outlook_fits(&outlook, job);
     bool may_run = !snapshot->thrashing &&
                    (job->state == BW_JOB_RUNNING || busy_cores(round, place) < snapshot->cores);
+    bool within_grace = !exceeds(round, budget_bytes + grace_bytes(snapshot));
 
     if ((job->released && !exceeds(round, snapshot->ceiling_bytes)) ||
-        (may_run && could_finish && !exceeds(round, budget_bytes + grace_bytes(snapshot)))) {
+        (may_run && could_finish && within_grace)) {
         let_run(job);
         bw_outlook_book_run(&round->outlook, job);
     } else if (may_run && job->bytes < room && !exceeds(round, budget_bytes)) {
         let_run(job);
         allow_head_start(round, job, room);
+    } else if (may_run && plateau_room(job) > 0 && within_grace) {
+        allow_head_start(round, job, plateau_room(job));
     } else {
         let_wait(job);
         bw_outlook_book_wait(&round->outlook, job->bytes);

@@ -26,8 +26,9 @@ struct bw_policy_job {
     bool released; /* let go because everything was stuck: leave it running */
     unsigned evictions;
     unsigned kills;
-    uint64_t bytes;  /* in RAM and in swap */
-    uint64_t cpu_ms; /* of this try: what ending it would lose */
+    uint64_t bytes;       /* in RAM and in swap */
+    uint64_t grown_bytes; /* lately */
+    uint64_t cpu_ms;      /* of this try: what ending it would lose */
     struct bw_forecast forecast;
 
     enum bw_move move; /* the answer */

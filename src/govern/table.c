@@ -71,7 +71,7 @@ void bw_table_hold_again(struct bw_table *table, struct bw_entry *job)
     bw_forecast_revise(&job->now.forecast, &lost);
     close_account(job, bw_monotonic_ms());
     job->record.lost_ms += job->record.run_ms;
-    job->record.run_ms = job->now.cpu_ms = job->now.bytes = 0;
+    job->record.run_ms = job->now.cpu_ms = job->now.bytes = job->now.grown_bytes = 0;
     job->now.released = false;
     job->track = (struct bw_track){0};
     job->fate = BW_FATE_OPEN;
@@ -149,6 +149,7 @@ static void measure_job(const struct bw_table *table, struct bw_entry *job,
                     bw_monotonic_ms() - job->state_since_ms >= IDLE_AFTER_MS;
     job->record.peak_bytes = BW_MAX(job->record.peak_bytes, job->now.bytes);
     bw_track_add(&job->track, job->now.cpu_ms, job->now.bytes);
+    job->now.grown_bytes = bw_track_growth(&job->track);
     bw_forecast_align(&job->now.forecast, job->now.cpu_ms, job->now.bytes);
 }
 

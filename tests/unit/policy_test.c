@@ -138,9 +138,11 @@ static struct bw_snapshot snapshot_of(struct bw_policy_job *jobs, size_t count, 
     };
 }
 
+/* It is growing as compilers mostly do. */
 static struct bw_policy_job running(uint64_t mib, uint64_t cpu_ms)
 {
-    return (struct bw_policy_job){BW_JOB_RUNNING, true, .bytes = mib * BW_MIB, .cpu_ms = cpu_ms};
+    return (struct bw_policy_job){BW_JOB_RUNNING, true, .bytes = mib * BW_MIB,
+                                  .grown_bytes = mib * BW_MIB / 16, .cpu_ms = cpu_ms};
 }
 
 START_TEST(one_job_may_always_run)
@@ -195,6 +197,64 @@ START_TEST(a_stopped_job_may_dip_into_the_reserve_unless_it_holds_up_another)
     snapshot = snapshot_of(three, 3, 1000);
     bw_policy_decide(&snapshot);
     ck_assert_int_eq(three[2].move, BW_MOVE_EVICT);
+}
+END_TEST
+
+START_TEST(a_follower_is_paused_only_if_it_is_growing)
+{
+    struct bw_policy_job jobs[] = {running(700, 9000), running(320, 1000)};
+    struct bw_snapshot snapshot = snapshot_of(jobs, 2, 1000);
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_PAUSE);
+
+    jobs[1].grown_bytes = BW_MIB;
+    ck_assert_uint_le(bw_policy_decide(&snapshot).leeway_bytes, 4 * BW_MIB);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_NONE);
+
+    snapshot.thrashing = true;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_PAUSE);
+}
+END_TEST
+
+START_TEST(a_leader_that_has_stopped_growing_leaves_the_rest_to_its_follower)
+{
+    struct bw_policy_job jobs[] = {running(800, 9000), running(190, 1000)};
+    struct bw_snapshot snapshot = snapshot_of(jobs, 2, 1000);
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_PAUSE);
+
+    jobs[0].grown_bytes = 0;
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_NONE);
+}
+END_TEST
+
+/* Of a job that takes 10 MiB a second for a minute, and then no more. */
+static uint64_t growth_mib(uint64_t at_ms, uint64_t interval_ms)
+{
+    struct bw_track track = {0};
+    for (uint64_t ms = interval_ms; ms <= at_ms; ms += interval_ms)
+        bw_track_add(&track, ms, BW_MIN(ms, 60000) * BW_MIB / 100);
+    return bw_track_growth(&track) / BW_MIB;
+}
+
+START_TEST(growth_is_seen_however_sparse_the_samples)
+{
+    ck_assert_double_eq_tol((double)growth_mib(60000, 100), 50, 10);
+    ck_assert_uint_eq(growth_mib(70000, 100), 0);
+    ck_assert_uint_eq(growth_mib(1000, 1000), 10);
+    ck_assert_uint_eq(growth_mib(3000, 1000), 10);
+}
+END_TEST
+
+START_TEST(growth_is_seen_after_a_fall)
+{
+    struct bw_track track = {0};
+    bw_track_add(&track, 60000, 1500 * BW_MIB);
+    for (uint64_t ms = 100; ms <= 3000; ms += 100)
+        bw_track_add(&track, 60000 + ms, ms * BW_MIB / 10);
+    ck_assert_uint_ge(bw_track_growth(&track), 100 * BW_MIB);
 }
 END_TEST
 
@@ -377,6 +437,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, one_job_may_always_run);
     tcase_add_test(tests, the_job_that_loses_least_is_evicted_and_only_that_one);
     tcase_add_test(tests, a_stopped_job_may_dip_into_the_reserve_unless_it_holds_up_another);
+    tcase_add_test(tests, a_follower_is_paused_only_if_it_is_growing);
+    tcase_add_test(tests, a_leader_that_has_stopped_growing_leaves_the_rest_to_its_follower);
+    tcase_add_test(tests, growth_is_seen_however_sparse_the_samples);
+    tcase_add_test(tests, growth_is_seen_after_a_fall);
     tcase_add_test(tests, a_job_on_course_to_finish_may_dip_into_the_reserve);
     tcase_add_test(tests, paused_jobs_resume_only_as_far_as_there_are_cores);
     tcase_add_test(tests, the_heaviest_job_leads_unless_it_would_overlap_more_as_a_follower);

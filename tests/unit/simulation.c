@@ -69,7 +69,7 @@ static void evict(struct machine *machine, struct bw_policy_job *job, struct bw_
     bw_forecast_revise(&job->forecast, &lost);
     *track = (struct bw_track){0};
     job->state = BW_JOB_HELD;
-    job->bytes = job->cpu_ms = 0;
+    job->bytes = job->grown_bytes = job->cpu_ms = 0;
     job->evictions++;
     machine->result.evictions++;
     machine->result.most_evictions_of_one =
@@ -166,6 +166,7 @@ static void tick(struct machine *machine)
         machine->growth_bytes += bw_less(bytes, job->bytes);
         job->bytes = bytes;
         bw_track_add(&machine->live[i].track, job->cpu_ms, bytes);
+        job->grown_bytes = bw_track_growth(&machine->live[i].track);
         bw_forecast_align(&job->forecast, job->cpu_ms, bytes);
     }
 }
