@@ -1,9 +1,9 @@
 #!/usr/bin/python3
-"""A PyTorch C++ extension of four heavy files, in 1.5 times the memory that one of them takes.
+"""A PyTorch C++ extension of four heavy files, in 1.57 times the memory that one of them takes.
 
 Needs root, the `build` folder, and Debian's python3-torch libtorch-dev python3-dev python3-pip
-python3-wheel python3-pybind11 pybind11-dev ninja-build. A round takes about 15 minutes on two
-cores. Run nothing beside it.
+python3-wheel python3-pybind11 pybind11-dev ninja-build. On two cores a round takes about 10
+minutes, and the pair through pip about 7. Run nothing beside it.
 """
 
 import argparse
@@ -22,10 +22,10 @@ PIP = ["python3", "-m", "pip", "install", "--no-build-isolation", "--no-index", 
 def write_project(box: Bench) -> None:
     sources = [f"csrc/op{number}.cpp" for number in range(4)]
     for number, name in enumerate(sources):
-        module = 'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("op0", &op0); }\n'
+        module = 'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("op3", &op3); }\n'
         box.write(name, "#include <torch/extension.h>\n"
                   f"torch::Tensor op{number}(torch::Tensor x) {{ return x + {number}; }}\n"
-                  + (module if number == 0 else ""))
+                  + (module if name == sources[-1] else ""))
     box.write("setup.py", "from setuptools import setup\n"
               "from torch.utils.cpp_extension import BuildExtension, CppExtension\n"
               f"setup(name='ops', ext_modules=[CppExtension('ops', {sources})],\n"
@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--trace", type=Path, help="write the jobs' curves here, for replay")
     options = parser.parse_args()
 
-    first_runs, pip_runs = [], []
+    first_runs, second_runs = [], []
     with bench() as box:
         write_project(box)
         build(box, "MAX_JOBS=2", ["env", "MAX_JOBS=2", *SETUP])
@@ -54,10 +54,13 @@ def main() -> None:
                 box.write_trace(options.trace, "A PyTorch 1.13 extension, g++ 12 -O2 -g, x86-64")
             serial = build(box, "MAX_JOBS=1", ["env", "MAX_JOBS=1", *SETUP])
             first_runs.append((first, serial))
-            second = build(box, "buildwarden -- pip, second run", [*WRAPPER, *PIP])
-            pip_runs.append((second, build(box, "MAX_JOBS=1 pip", ["env", "MAX_JOBS=1", *PIP])))
+            second = build(box, "buildwarden -- setup.py, second run", [*WRAPPER, *SETUP])
+            second_runs.append((second, serial))
+        pip_runs = [(build(box, "buildwarden -- pip, a later run", [*WRAPPER, *PIP]),
+                     build(box, "MAX_JOBS=1 pip", ["env", "MAX_JOBS=1", *PIP]))]
     report_ratio("first run against MAX_JOBS=1", first_runs)
-    report_ratio("second run against MAX_JOBS=1, both through pip", pip_runs)
+    report_ratio("second run against MAX_JOBS=1", second_runs)
+    report_ratio("a later run against MAX_JOBS=1, both through pip", pip_runs)
 
 
 if __name__ == "__main__":
