@@ -27,18 +27,7 @@ void bw_track_add(struct bw_track *track, uint64_t cpu_ms, uint64_t bytes)
     uint16_t mib = (uint16_t)BW_MIN((bytes + BW_MIB - 1) / BW_MIB, UINT16_MAX);
     for (size_t i = slice_at(track, track->cpu_ms); i <= slice_at(track, until_ms); i++)
         track->mib[i] = BW_MAX(track->mib[i], mib);
-    track->previous_ms = track->cpu_ms;
     track->cpu_ms = until_ms;
-}
-
-uint64_t bw_track_growth(const struct bw_track *track)
-{
-    size_t first = slice_at(track, BW_MIN(track->cpu_ms - track->cpu_ms / 16, track->previous_ms));
-    size_t last = slice_at(track, track->cpu_ms);
-    uint16_t least = first > 0 ? track->mib[first - 1] : 0;
-    for (size_t i = first; i <= last; i++)
-        least = BW_MIN(least, track->mib[i]);
-    return (uint64_t)(track->mib[last] - least) * BW_MIB;
 }
 
 struct bw_curve bw_track_curve(const struct bw_track *track)

@@ -16,6 +16,20 @@
 #define MOST_EVICTIONS 4
 #define KILLS_BEFORE_RUNNING_ALONE 2
 
+/* A job's recent growth is that of about this part of its life. */
+#define RECENT_PART 16
+
+void bw_policy_observe(struct bw_policy_job *job, uint64_t cpu_ms, uint64_t bytes)
+{
+    uint64_t worked_ms = bw_less(cpu_ms, job->cpu_ms);
+    job->cpu_ms += worked_ms;
+    uint64_t recent_ms = BW_MAX(job->cpu_ms / RECENT_PART, 1);
+    uint64_t still_recent = job->grown_bytes * bw_less(recent_ms, worked_ms) / recent_ms;
+    job->grown_bytes = bw_less(still_recent + bytes, job->bytes);
+    job->bytes = bytes;
+    bw_forecast_align(&job->forecast, job->cpu_ms, bytes);
+}
+
 /* The jobs of one decision, best first. */
 struct round {
     const struct bw_snapshot *snapshot;
@@ -89,7 +103,7 @@ static void allow_head_start(struct round *round, const struct bw_policy_job *jo
     round->decision.leeway_bytes = BW_MIN(round->decision.leeway_bytes, bw_less(room, job->bytes));
 }
 
-/* What a job that is on course to finish may take of the reserve, to be spared a pause. */
+/* What jobs that are on course to finish, or level, may take of the reserve to save a pause. */
 static uint64_t grace_bytes(const struct bw_snapshot *snapshot)
 {
     return bw_less(snapshot->tolerated_bytes, snapshot->evict_above_bytes);

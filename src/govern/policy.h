@@ -27,12 +27,15 @@ struct bw_policy_job {
     unsigned evictions;
     unsigned kills;
     uint64_t bytes;       /* in RAM and in swap */
-    uint64_t grown_bytes; /* lately */
+    uint64_t grown_bytes; /* lately: older growth fades as the job works on */
     uint64_t cpu_ms;      /* of this try: what ending it would lose */
     struct bw_forecast forecast;
 
     enum bw_move move; /* the answer */
 };
+
+/* Takes in a sample of a job that has started. Its CPU time never goes back. */
+void bw_policy_observe(struct bw_policy_job *job, uint64_t cpu_ms, uint64_t bytes);
 
 #define BW_SMALLEST_LEASE_BYTES (256 * BW_MIB)
 

@@ -142,15 +142,12 @@ static void measure_job(const struct bw_table *table, struct bw_entry *job,
     totals->grown_bytes += bw_less(resident + swapped, job->now.bytes);
     totals->cpu_ms += bw_less(cpu_ms, job->now.cpu_ms);
 
-    job->now.bytes = resident + swapped;
-    job->now.cpu_ms = BW_MAX(job->now.cpu_ms, cpu_ms);
+    bw_policy_observe(&job->now, cpu_ms, resident + swapped);
     job->sleepy_samples = runnable ? 0 : job->sleepy_samples + 1;
     job->now.idle = job->sleepy_samples >= IDLE_SAMPLES &&
                     bw_monotonic_ms() - job->state_since_ms >= IDLE_AFTER_MS;
     job->record.peak_bytes = BW_MAX(job->record.peak_bytes, job->now.bytes);
     bw_track_add(&job->track, job->now.cpu_ms, job->now.bytes);
-    job->now.grown_bytes = bw_track_growth(&job->track);
-    bw_forecast_align(&job->now.forecast, job->now.cpu_ms, job->now.bytes);
 }
 
 struct bw_totals bw_table_measure(struct bw_table *table)

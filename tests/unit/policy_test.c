@@ -230,31 +230,56 @@ START_TEST(a_leader_that_has_stopped_growing_leaves_the_rest_to_its_follower)
 }
 END_TEST
 
-/* Of a job that takes 10 MiB a second for a minute, and then no more. */
-static uint64_t growth_mib(uint64_t at_ms, uint64_t interval_ms)
+START_TEST(a_level_follower_may_take_no_more_than_is_tolerated)
 {
-    struct bw_track track = {0};
-    for (uint64_t ms = interval_ms; ms <= at_ms; ms += interval_ms)
-        bw_track_add(&track, ms, BW_MIN(ms, 60000) * BW_MIB / 100);
-    return bw_track_growth(&track) / BW_MIB;
+    struct bw_policy_job jobs[] = {running(700, 9000), running(345, 1000)};
+    jobs[0].rerunnable = jobs[1].rerunnable = false;
+    jobs[1].grown_bytes = 0;
+    struct bw_snapshot snapshot = snapshot_of(jobs, 2, 1000);
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_PAUSE);
+}
+END_TEST
+
+START_TEST(a_leap_is_not_expected_to_repeat)
+{
+    struct bw_policy_job jobs[] = {running(600, 1000), running(200, 500)};
+    jobs[0].grown_bytes = jobs[0].bytes;
+    struct bw_snapshot snapshot = snapshot_of(jobs, 2, 1000);
+    bw_policy_decide(&snapshot);
+    ck_assert_int_eq(jobs[1].move, BW_MOVE_NONE);
+}
+END_TEST
+
+/* It takes 10 MiB a second for a minute, and then no more. */
+static struct bw_policy_job observed(uint64_t until_ms, uint64_t interval_ms)
+{
+    struct bw_policy_job job = {0};
+    for (uint64_t ms = interval_ms; ms <= until_ms; ms += interval_ms)
+        bw_policy_observe(&job, ms, BW_MIN(ms, 60000) * BW_MIB / 100);
+    return job;
 }
 
 START_TEST(growth_is_seen_however_sparse_the_samples)
 {
-    ck_assert_double_eq_tol((double)growth_mib(60000, 100), 50, 10);
-    ck_assert_uint_eq(growth_mib(70000, 100), 0);
-    ck_assert_uint_eq(growth_mib(1000, 1000), 10);
-    ck_assert_uint_eq(growth_mib(3000, 1000), 10);
+    ck_assert_double_eq_tol((double)observed(60000, 100).grown_bytes / BW_MIB, 35, 5);
+    ck_assert_uint_lt(observed(72000, 100).grown_bytes, 3 * BW_MIB);
+
+    struct bw_policy_job job = observed(3000, 1000);
+    ck_assert_uint_eq(job.grown_bytes, 10 * BW_MIB);
+    bw_policy_observe(&job, 3010, job.bytes);
+    ck_assert_uint_gt(job.grown_bytes, 9 * BW_MIB);
 }
 END_TEST
 
-START_TEST(growth_is_seen_after_a_fall)
+START_TEST(growth_is_seen_straight_after_a_fall)
 {
-    struct bw_track track = {0};
-    bw_track_add(&track, 60000, 1500 * BW_MIB);
-    for (uint64_t ms = 100; ms <= 3000; ms += 100)
-        bw_track_add(&track, 60000 + ms, ms * BW_MIB / 10);
-    ck_assert_uint_ge(bw_track_growth(&track), 100 * BW_MIB);
+    struct bw_policy_job job = observed(60000, 100);
+    bw_policy_observe(&job, 60100, 0);
+    for (uint64_t ms = 100; ms <= 3000; ms += 100) {
+        bw_policy_observe(&job, 60100 + ms, ms * BW_MIB / 10);
+        ck_assert_uint_gt(job.grown_bytes, job.bytes / 2);
+    }
 }
 END_TEST
 
@@ -440,7 +465,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_follower_is_paused_only_if_it_is_growing);
     tcase_add_test(tests, a_leader_that_has_stopped_growing_leaves_the_rest_to_its_follower);
     tcase_add_test(tests, growth_is_seen_however_sparse_the_samples);
-    tcase_add_test(tests, growth_is_seen_after_a_fall);
+    tcase_add_test(tests, growth_is_seen_straight_after_a_fall);
+    tcase_add_test(tests, a_level_follower_may_take_no_more_than_is_tolerated);
+    tcase_add_test(tests, a_leap_is_not_expected_to_repeat);
     tcase_add_test(tests, a_job_on_course_to_finish_may_dip_into_the_reserve);
     tcase_add_test(tests, paused_jobs_resume_only_as_far_as_there_are_cores);
     tcase_add_test(tests, the_heaviest_job_leads_unless_it_would_overlap_more_as_a_follower);

@@ -157,17 +157,15 @@ static void tick(struct machine *machine)
         const struct bw_curve *curve = &machine->setup->jobs[machine->live[i].index].curve;
         if (job->state != BW_JOB_RUNNING)
             continue;
-        job->cpu_ms += share_ms;
-        if (job->cpu_ms >= curve->cpu_ms) {
+        uint64_t cpu_ms = job->cpu_ms + share_ms;
+        if (cpu_ms >= curve->cpu_ms) {
             retire(machine, i);
             continue;
         }
-        uint64_t bytes = simulated_bytes(curve, job->cpu_ms);
+        uint64_t bytes = simulated_bytes(curve, cpu_ms);
         machine->growth_bytes += bw_less(bytes, job->bytes);
-        job->bytes = bytes;
-        bw_track_add(&machine->live[i].track, job->cpu_ms, bytes);
-        job->grown_bytes = bw_track_growth(&machine->live[i].track);
-        bw_forecast_align(&job->forecast, job->cpu_ms, bytes);
+        bw_policy_observe(job, cpu_ms, bytes);
+        bw_track_add(&machine->live[i].track, cpu_ms, bytes);
     }
 }
 
