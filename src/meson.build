@@ -1,6 +1,7 @@
 core_sources = files(
-  'sys/base.c', 'sys/board.c', 'sys/cgroup.c', 'sys/detach.c', 'sys/file.c', 'sys/memory.c',
-  'sys/oom.c', 'sys/paths.c', 'sys/process.c', 'sys/strings.c', 'sys/text.c', 'sys/units.c',
+  'sys/base.c', 'sys/board.c', 'sys/cgroup.c', 'sys/detach.c', 'sys/file.c', 'sys/gauges.c',
+  'sys/memory.c', 'sys/oom.c', 'sys/paths.c', 'sys/process.c', 'sys/strings.c', 'sys/text.c',
+  'sys/units.c',
 
   'model/cause.c', 'model/changes.c', 'model/changes_json.c', 'model/command.c', 'model/event.c',
   'model/job.c', 'model/json.c', 'model/options.c', 'model/plan.c', 'model/program.c',

@@ -88,14 +88,15 @@ static char *path_in_mount(char *path, const struct mount *mount)
     return bw_same(mount->subtree, "/") ? path : path + strlen(mount->subtree);
 }
 
-static void add_with_ancestors(struct bw_strings *folders, const char *root, const char *point,
+static void add_with_ancestors(struct bw_cgroups *cgroups, const char *root, const char *point,
                                char *relative)
 {
     if (bw_same(relative, "/"))
         *relative = '\0';
     for (char *slash = relative + strlen(relative); slash; slash = strrchr(relative, '/')) {
         *slash = '\0';
-        bw_strings_adopt(folders, bw_format("%s%s%s", root, point, relative));
+        BW_APPEND(cgroups->levels, cgroups->count)->folder =
+            bw_format("%s%s%s", root, point, relative);
     }
 }
 
@@ -104,30 +105,37 @@ struct bw_cgroups bw_cgroups_find(const char *root)
     struct bw_cgroups cgroups = {.hidden_limit_bytes = UNLIMITED};
     bw_autofree char *path = own_path(root, &cgroups.version);
     bw_autofree char *mounts = path ? read_proc_self(root, "mountinfo") : NULL;
-    for (char *rest = mounts, *line; cgroups.folders.count == 0 && (line = strsep(&rest, "\n"));) {
+    for (char *rest = mounts, *line; cgroups.count == 0 && (line = strsep(&rest, "\n"));) {
         struct mount mount;
         char *relative =
             parse_mount(line, cgroups.version, &mount) ? path_in_mount(path, &mount) : NULL;
         if (relative)
-            add_with_ancestors(&cgroups.folders, root, mount.point, relative);
+            add_with_ancestors(&cgroups, root, mount.point, relative);
     }
-    if (cgroups.folders.count == 0)
+    if (cgroups.count == 0)
         cgroups.version = BW_CGROUP_NONE;
 
     if (cgroups.version == BW_CGROUP_V1) {
         char stat[4096];
-        bw_read_head(stat, sizeof stat, "%s/memory.stat",
-                     cgroups.folders.items[cgroups.folders.count - 1]);
+        bw_gauges_read(&cgroups.levels[cgroups.count - 1], "memory.stat", stat, sizeof stat);
         cgroups.hidden_limit_bytes = field_value(stat, "hierarchical_memory_limit ") ?: UNLIMITED;
     }
     return cgroups;
 }
 
+void bw_cgroups_clear(struct bw_cgroups *cgroups)
+{
+    for (size_t i = 0; i < cgroups->count; i++)
+        bw_gauges_clear(&cgroups->levels[i]);
+    free(cgroups->levels);
+    *cgroups = (struct bw_cgroups){0};
+}
+
 /* `otherwise` stands for "max", and for a file that this kernel does not have. */
-static uint64_t read_number(const char *folder, const char *name, uint64_t otherwise)
+static uint64_t read_number(struct bw_gauges *cgroup, const char *name, uint64_t otherwise)
 {
     char text[32];
-    bw_read_head(text, sizeof text, "%s/memory.%s", folder, name);
+    bw_gauges_read(cgroup, name, text, sizeof text);
     return isdigit((unsigned char)text[0]) ? strtoull(text, NULL, 10) : otherwise;
 }
 
@@ -138,81 +146,83 @@ struct level {
 };
 
 /* v1 does not say which kernel memory is caches. Page tables and stacks take under 1% of usage. */
-static uint64_t reclaimable_v1(const char *folder, uint64_t usage)
+static uint64_t reclaimable_v1(struct bw_gauges *cgroup, uint64_t usage)
 {
     char stat[4096];
-    bw_read_head(stat, sizeof stat, "%s/memory.stat", folder);
+    bw_gauges_read(cgroup, "memory.stat", stat, sizeof stat);
     return field_value(stat, "total_active_file ") + field_value(stat, "total_inactive_file ") +
-           bw_less(read_number(folder, "kmem.usage_in_bytes", 0), usage / 100);
+           bw_less(read_number(cgroup, "memory.kmem.usage_in_bytes", 0), usage / 100);
 }
 
-static uint64_t reclaimable_v2(const char *folder)
+static uint64_t reclaimable_v2(struct bw_gauges *cgroup)
 {
     char stat[4096];
-    bw_read_head(stat, sizeof stat, "%s/memory.stat", folder);
+    bw_gauges_read(cgroup, "memory.stat", stat, sizeof stat);
     return field_value(stat, "active_file ") + field_value(stat, "inactive_file ") +
            field_value(stat, "slab_reclaimable ");
 }
 
-static struct level read_v1(const char *folder, uint64_t hidden_limit_bytes, uint64_t ram_bytes)
+static struct level read_v1(struct bw_gauges *cgroup, uint64_t hidden_limit_bytes,
+                            uint64_t ram_bytes)
 {
-    uint64_t limit = read_number(folder, "limit_in_bytes", UNLIMITED);
+    uint64_t limit = read_number(cgroup, "memory.limit_in_bytes", UNLIMITED);
     struct level level = {BW_MIN(limit, hidden_limit_bytes), 0, UNLIMITED};
     if (level.limit_bytes >= ram_bytes)
         return level;
 
-    uint64_t usage = read_number(folder, "usage_in_bytes", 0);
-    level.needed_bytes = bw_less(usage, reclaimable_v1(folder, usage));
+    uint64_t usage = read_number(cgroup, "memory.usage_in_bytes", 0);
+    level.needed_bytes = bw_less(usage, reclaimable_v1(cgroup, usage));
     /* memsw counts RAM and swap together. */
     uint64_t swap_limit =
-        bw_less(read_number(folder, "memsw.limit_in_bytes", UNLIMITED), level.limit_bytes);
-    if (swap_limit == 0 || read_number(folder, "swappiness", 1) == 0)
+        bw_less(read_number(cgroup, "memory.memsw.limit_in_bytes", UNLIMITED), level.limit_bytes);
+    if (swap_limit == 0 || read_number(cgroup, "memory.swappiness", 1) == 0)
         level.swap_allowed_bytes = 0;
     else if (swap_limit < UINT64_C(1) << 62)
-        level.swap_allowed_bytes =
-            bw_less(swap_limit, bw_less(read_number(folder, "memsw.usage_in_bytes", 0), usage));
+        level.swap_allowed_bytes = bw_less(
+            swap_limit, bw_less(read_number(cgroup, "memory.memsw.usage_in_bytes", 0), usage));
     return level;
 }
 
-static struct level read_v2(const char *folder, uint64_t ram_bytes)
+static struct level read_v2(struct bw_gauges *cgroup, uint64_t ram_bytes)
 {
     /* Past memory.high the kernel throttles so hard that it might as well be the limit. */
-    uint64_t max = read_number(folder, "max", UNLIMITED);
-    uint64_t high = read_number(folder, "high", UNLIMITED);
-    struct level level = {BW_MIN(max, high), 0, read_number(folder, "swap.max", UNLIMITED)};
+    uint64_t max = read_number(cgroup, "memory.max", UNLIMITED);
+    uint64_t high = read_number(cgroup, "memory.high", UNLIMITED);
+    struct level level = {BW_MIN(max, high), 0, read_number(cgroup, "memory.swap.max", UNLIMITED)};
     if (level.swap_allowed_bytes != UNLIMITED)
         level.swap_allowed_bytes =
-            bw_less(level.swap_allowed_bytes, read_number(folder, "swap.current", 0));
+            bw_less(level.swap_allowed_bytes, read_number(cgroup, "memory.swap.current", 0));
     if (level.limit_bytes < ram_bytes)
-        level.needed_bytes = bw_less(read_number(folder, "current", 0), reclaimable_v2(folder));
+        level.needed_bytes =
+            bw_less(read_number(cgroup, "memory.current", 0), reclaimable_v2(cgroup));
     return level;
 }
 
-void bw_cgroups_constrain(const struct bw_cgroups *cgroups, struct bw_memory *memory)
+void bw_cgroups_constrain(struct bw_cgroups *cgroups, struct bw_memory *memory)
 {
-    for (size_t i = 0; i < cgroups->folders.count; i++) {
-        const char *folder = cgroups->folders.items[i];
-        uint64_t hidden = i + 1 == cgroups->folders.count ? cgroups->hidden_limit_bytes : UNLIMITED;
+    for (size_t i = 0; i < cgroups->count; i++) {
+        struct bw_gauges *cgroup = &cgroups->levels[i];
+        uint64_t hidden = i + 1 == cgroups->count ? cgroups->hidden_limit_bytes : UNLIMITED;
         struct level level = cgroups->version == BW_CGROUP_V1
-                                 ? read_v1(folder, hidden, memory->ram_bytes)
-                                 : read_v2(folder, memory->ram_bytes);
+                                 ? read_v1(cgroup, hidden, memory->ram_bytes)
+                                 : read_v2(cgroup, memory->ram_bytes);
         uint64_t room = bw_less(level.limit_bytes, level.needed_bytes);
         memory->headroom_bytes = BW_MIN(memory->headroom_bytes, room);
         memory->swap_allowed_bytes = BW_MIN(memory->swap_allowed_bytes, level.swap_allowed_bytes);
 
         struct stat status;
-        if (level.limit_bytes < memory->limit_bytes && stat(folder, &status) == 0) {
+        if (level.limit_bytes < memory->limit_bytes && stat(cgroup->folder, &status) == 0) {
             memory->limit_bytes = level.limit_bytes;
             memory->limit_id = status.st_ino;
         }
     }
 }
 
-int bw_cgroups_read_own(const struct bw_cgroups *cgroups, const char *v1_name, const char *v2_name,
+int bw_cgroups_read_own(struct bw_cgroups *cgroups, const char *v1_name, const char *v2_name,
                         char *text, size_t capacity)
 {
     const char *name = cgroups->version == BW_CGROUP_V1 ? v1_name : v2_name;
     if (cgroups->version == BW_CGROUP_NONE || !name)
         return -ENOENT;
-    return bw_read_head(text, capacity, "%s/%s", cgroups->folders.items[0], name);
+    return bw_gauges_read(&cgroups->levels[0], name, text, capacity);
 }

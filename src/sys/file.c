@@ -56,6 +56,13 @@ int bw_read_file(const char *path, size_t limit, char **text, size_t *size)
     return 0;
 }
 
+int bw_read_head_from(int fd, char *buffer, size_t capacity)
+{
+    ssize_t got = fd < 0 ? -errno : read_fully(fd, buffer, capacity - 1);
+    buffer[BW_MAX(got, 0)] = '\0';
+    return (int)BW_MIN(got, 0);
+}
+
 int bw_read_head(char *buffer, size_t capacity, const char *path_format, ...)
 {
     char path[PATH_MAX];
@@ -65,9 +72,7 @@ int bw_read_head(char *buffer, size_t capacity, const char *path_format, ...)
     va_end(arguments);
 
     bw_autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = fd < 0 ? -errno : read_fully(fd, buffer, capacity - 1);
-    buffer[BW_MAX(got, 0)] = '\0';
-    return (int)BW_MIN(got, 0);
+    return bw_read_head_from(fd, buffer, capacity);
 }
 
 int bw_write_all(int fd, const char *bytes, size_t size)

@@ -10,6 +10,7 @@
 
 struct bw_memory_probe {
     char *root;
+    struct bw_gauges proc;
     struct bw_cgroups cgroups;
 };
 
@@ -17,6 +18,7 @@ struct bw_memory_probe *bw_memory_probe_new(const char *root)
 {
     struct bw_memory_probe *probe = BW_NEW(struct bw_memory_probe);
     probe->root = bw_copy(root);
+    probe->proc.folder = bw_format("%s/proc", root);
     probe->cgroups = bw_cgroups_find(root);
     return probe;
 }
@@ -25,7 +27,8 @@ void bw_memory_probe_free(struct bw_memory_probe *probe)
 {
     if (!probe)
         return;
-    bw_strings_clear(&probe->cgroups.folders);
+    bw_cgroups_clear(&probe->cgroups);
+    bw_gauges_clear(&probe->proc);
     free(probe->root);
     free(probe);
 }
@@ -43,10 +46,10 @@ static double zram_saving(const char *root, const char *device)
     return (double)bw_less(original, BW_MAX(compressed, with_overhead)) / (double)original;
 }
 
-static void read_swap_areas(const char *root, struct bw_memory *memory)
+static void read_swap_areas(struct bw_memory_probe *probe, struct bw_memory *memory)
 {
     char text[8192], *rest = text;
-    bw_read_head(text, sizeof text, "%s/proc/swaps", root);
+    bw_gauges_read(&probe->proc, "swaps", text, sizeof text);
     strsep(&rest, "\n");
     for (char *line; (line = strsep(&rest, "\n"));) {
         char *cursor;
@@ -57,7 +60,7 @@ static void read_swap_areas(const char *root, struct bw_memory *memory)
         uint64_t unused = bw_less(size, strtoull(cursor, NULL, 10) * BW_KIB);
         if (bw_starts_with(name, "/dev/zram")) {
             memory->zram_bytes += size;
-            double gain = (double)unused * zram_saving(root, bw_base_name(name));
+            double gain = (double)unused * zram_saving(probe->root, bw_base_name(name));
             memory->zram_gain_bytes += gain < (double)unused ? (uint64_t)gain : unused;
         } else {
             memory->disk_swap_bytes += size;
@@ -66,30 +69,30 @@ static void read_swap_areas(const char *root, struct bw_memory *memory)
     }
 }
 
-static void read_pressure(const struct bw_memory_probe *probe, struct bw_memory *memory)
+static void read_pressure(struct bw_memory_probe *probe, struct bw_memory *memory)
 {
     char text[256];
     if (bw_cgroups_read_own(&probe->cgroups, NULL, "memory.pressure", text, sizeof text) < 0)
-        bw_read_head(text, sizeof text, "%s/proc/pressure/memory", probe->root);
+        bw_gauges_read(&probe->proc, "pressure/memory", text, sizeof text);
     const char *percent = find_field(text, "full avg10=");
     memory->has_pressure = percent != NULL;
     memory->full_pressure = percent ? strtod(percent, NULL) / 100 : 0;
 }
 
-static void read_oom_kills(const struct bw_memory_probe *probe, struct bw_memory *memory)
+static void read_oom_kills(struct bw_memory_probe *probe, struct bw_memory *memory)
 {
     char text[8192];
     if (bw_cgroups_read_own(&probe->cgroups, "memory.oom_control", "memory.events", text,
                             sizeof text) < 0)
-        bw_read_head(text, sizeof text, "%s/proc/vmstat", probe->root);
+        bw_gauges_read(&probe->proc, "vmstat", text, sizeof text);
     memory->has_oom_kills = find_field(text, "oom_kill ") != NULL;
     memory->oom_kills = field_value(text, "oom_kill ");
 }
 
-int bw_memory_probe_read(const struct bw_memory_probe *probe, struct bw_memory *memory)
+int bw_memory_probe_read(struct bw_memory_probe *probe, struct bw_memory *memory)
 {
     char meminfo[2048];
-    int result = bw_read_head(meminfo, sizeof meminfo, "%s/proc/meminfo", probe->root);
+    int result = bw_gauges_read(&probe->proc, "meminfo", meminfo, sizeof meminfo);
     if (result < 0)
         return result;
     uint64_t ram_bytes = field_value(meminfo, "MemTotal:") * BW_KIB;
@@ -106,7 +109,7 @@ int bw_memory_probe_read(const struct bw_memory_probe *probe, struct bw_memory *
         .swap_allowed_bytes = UINT64_MAX,
     };
     bw_cgroups_constrain(&probe->cgroups, memory);
-    read_swap_areas(probe->root, memory);
+    read_swap_areas(probe, memory);
     read_pressure(probe, memory);
     read_oom_kills(probe, memory);
     return 0;

@@ -88,6 +88,25 @@ START_TEST(a_limit_is_found_behind_an_escaped_name)
 }
 END_TEST
 
+START_TEST(a_probe_follows_files_that_change_or_appear)
+{
+    write_scratch("proc/meminfo", "MemTotal: 4194304 kB\nMemAvailable: 3145728 kB\n");
+    write_scratch("proc/self/cgroup", "0::/scope\n");
+    write_scratch("proc/self/mountinfo", "30 24 0:26 / /cg rw - cgroup2 cgroup2 rw\n");
+    struct bw_memory_probe *probe = bw_memory_probe_new(scratch());
+    struct bw_memory memory;
+    ck_assert_int_eq(bw_memory_probe_read(probe, &memory), 0);
+    ck_assert_uint_eq(memory.headroom_bytes, 3 * BW_GIB);
+
+    write_scratch("proc/meminfo", "MemTotal: 4194304 kB\nMemAvailable: 1024 kB\n");
+    write_scratch("cg/scope/memory.max", "1073741824\n");
+    ck_assert_int_eq(bw_memory_probe_read(probe, &memory), 0);
+    ck_assert_uint_eq(memory.headroom_bytes, BW_MIB);
+    ck_assert_uint_eq(memory.limit_bytes, BW_GIB);
+    bw_memory_probe_free(probe);
+}
+END_TEST
+
 START_TEST(a_process_name_may_hold_anything)
 {
     struct bw_process process;
@@ -109,5 +128,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, in_v2_the_tightest_ancestor_decides);
     tcase_add_test(tests, in_a_v1_container_a_hidden_limit_applies);
     tcase_add_test(tests, a_limit_is_found_behind_an_escaped_name);
+    tcase_add_test(tests, a_probe_follows_files_that_change_or_appear);
     tcase_add_test(tests, a_process_name_may_hold_anything);
 }

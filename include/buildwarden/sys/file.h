@@ -11,6 +11,9 @@ int bw_read_file(const char *path, size_t limit, char **text, size_t *size);
 /* The start of a kernel file, NUL-terminated, without allocating. The path is a printf format. */
 int bw_read_head(char *buffer, size_t capacity, const char *path_format, ...) BW_PRINTF(3, 4);
 
+/* The same from what open() has just returned, or from a descriptor at its start. */
+int bw_read_head_from(int fd, char *buffer, size_t capacity);
+
 /* Writes all of it, waiting if the descriptor does not block. */
 int bw_write_all(int fd, const char *bytes, size_t size);
 

@@ -29,12 +29,12 @@ struct bw_memory {
     uint64_t oom_kills; /* a running total, of our own cgroup or else of the machine */
 };
 
-/* Finds the cgroups once, so that a reading is a few small reads. */
+/* Finds the cgroups and opens the files once, so that a reading is a few small reads. */
 struct bw_memory_probe;
 
 /* `root` is "" on a live system and a fixture tree in tests. */
 struct bw_memory_probe *bw_memory_probe_new(const char *root);
-int bw_memory_probe_read(const struct bw_memory_probe *probe, struct bw_memory *memory);
+int bw_memory_probe_read(struct bw_memory_probe *probe, struct bw_memory *memory);
 void bw_memory_probe_free(struct bw_memory_probe *probe);
 
 /* One reading, for callers that need no second. */
