@@ -154,11 +154,12 @@ static void on_connection(uv_poll_t *poll, int status, int events)
     read_reports(keeper);
 }
 
+/* The supervisor needs descriptors of its own, among them a few for each cgroup around it. */
 static size_t affordable_keepers(void)
 {
     struct rlimit files = {.rlim_cur = 1024};
     getrlimit(RLIMIT_NOFILE, &files);
-    return BW_MIN(BW_MAX(bw_less(files.rlim_cur, 48) / 2, 1), 512);
+    return BW_MIN(BW_MAX(bw_less(files.rlim_cur, 80) / 2, 1), 512);
 }
 
 int bw_gate_server_open(struct bw_gate_server *server, uv_loop_t *loop, const char *socket_path,

@@ -95,7 +95,7 @@ static void add_with_ancestors(struct bw_cgroups *cgroups, const char *root, con
         *relative = '\0';
     for (char *slash = relative + strlen(relative); slash; slash = strrchr(relative, '/')) {
         *slash = '\0';
-        BW_APPEND(cgroups->levels, cgroups->count)->folder =
+        BW_APPEND(cgroups->folders, cgroups->count)->folder =
             bw_format("%s%s%s", root, point, relative);
     }
 }
@@ -117,7 +117,7 @@ struct bw_cgroups bw_cgroups_find(const char *root)
 
     if (cgroups.version == BW_CGROUP_V1) {
         char stat[4096];
-        bw_gauges_read(&cgroups.levels[cgroups.count - 1], "memory.stat", stat, sizeof stat);
+        bw_gauges_read(&cgroups.folders[cgroups.count - 1], "memory.stat", stat, sizeof stat);
         cgroups.hidden_limit_bytes = field_value(stat, "hierarchical_memory_limit ") ?: UNLIMITED;
     }
     return cgroups;
@@ -126,8 +126,8 @@ struct bw_cgroups bw_cgroups_find(const char *root)
 void bw_cgroups_clear(struct bw_cgroups *cgroups)
 {
     for (size_t i = 0; i < cgroups->count; i++)
-        bw_gauges_clear(&cgroups->levels[i]);
-    free(cgroups->levels);
+        bw_gauges_clear(&cgroups->folders[i]);
+    free(cgroups->folders);
     *cgroups = (struct bw_cgroups){0};
 }
 
@@ -201,7 +201,7 @@ static struct level read_v2(struct bw_gauges *cgroup, uint64_t ram_bytes)
 void bw_cgroups_constrain(struct bw_cgroups *cgroups, struct bw_memory *memory)
 {
     for (size_t i = 0; i < cgroups->count; i++) {
-        struct bw_gauges *cgroup = &cgroups->levels[i];
+        struct bw_gauges *cgroup = &cgroups->folders[i];
         uint64_t hidden = i + 1 == cgroups->count ? cgroups->hidden_limit_bytes : UNLIMITED;
         struct level level = cgroups->version == BW_CGROUP_V1
                                  ? read_v1(cgroup, hidden, memory->ram_bytes)
@@ -224,5 +224,5 @@ int bw_cgroups_read_own(struct bw_cgroups *cgroups, const char *v1_name, const c
     const char *name = cgroups->version == BW_CGROUP_V1 ? v1_name : v2_name;
     if (cgroups->version == BW_CGROUP_NONE || !name)
         return -ENOENT;
-    return bw_gauges_read(&cgroups->levels[0], name, text, capacity);
+    return bw_gauges_read(&cgroups->folders[0], name, text, capacity);
 }

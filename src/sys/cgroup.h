@@ -7,7 +7,7 @@
 
 struct bw_cgroups {
     enum bw_cgroup_version version;
-    struct bw_gauges *levels; /* our own first, then each ancestor that can be seen */
+    struct bw_gauges *folders; /* our own first, then each ancestor that can be seen */
     size_t count;
     uint64_t hidden_limit_bytes; /* v1 tells of ancestors that a container cannot see */
 };

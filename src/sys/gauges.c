@@ -28,7 +28,10 @@ int bw_gauges_read(struct bw_gauges *gauges, const char *name, char *text, size_
     bw_close(&gauge->fd);
     bw_autofree char *path = bw_format("%s/%s", gauges->folder, name);
     gauge->fd = open(path, O_RDONLY | O_CLOEXEC);
-    return bw_read_head_from(gauge->fd, text, capacity);
+    int result = bw_read_head_from(gauge->fd, text, capacity);
+    if (result < 0)
+        bw_close(&gauge->fd);
+    return result;
 }
 
 void bw_gauges_clear(struct bw_gauges *gauges)

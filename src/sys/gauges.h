@@ -5,10 +5,10 @@
 
 struct bw_gauge {
     const char *name;
-    int fd; /* negative until the file has been found */
+    int fd; /* negative while the file cannot be read */
 };
 
-/* Zeroed but for its folder, which it owns, it has none open. */
+/* Start from zero and set `folder`, which bw_gauges_clear() frees. */
 struct bw_gauges {
     char *folder;
     struct bw_gauge *items;

@@ -1,7 +1,13 @@
 #include "harness.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <buildwarden/sys/memory.h>
 #include <buildwarden/sys/process.h>
+#include <buildwarden/sys/text.h>
+
+#include <sys/gauges.h>
 
 static struct bw_memory read_fixture(void)
 {
@@ -107,6 +113,28 @@ START_TEST(a_probe_follows_files_that_change_or_appear)
 }
 END_TEST
 
+/* A reaped process's files fail as a removed cgroup's do, though they are still open. */
+START_TEST(a_gauge_that_the_kernel_has_withdrawn_is_found_again)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    bw_autofree char *stat = bw_format("/proc/%d/stat", child);
+    bw_autofree char *path = bw_format("%s/gauge", scratch());
+    ck_assert_int_eq(symlink(stat, path), 0);
+    struct bw_gauges gauges = {.folder = bw_copy(scratch())};
+    char text[32];
+    ck_assert_int_eq(bw_gauges_read(&gauges, "gauge", text, sizeof text), 0);
+
+    ck_assert_int_eq(waitpid(child, NULL, 0), child);
+    ck_assert_int_eq(unlink(path), 0);
+    write_scratch("gauge", "anew");
+    ck_assert_int_eq(bw_gauges_read(&gauges, "gauge", text, sizeof text), 0);
+    ck_assert_str_eq(text, "anew");
+    bw_gauges_clear(&gauges);
+}
+END_TEST
+
 START_TEST(a_process_name_may_hold_anything)
 {
     struct bw_process process;
@@ -129,5 +157,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, in_a_v1_container_a_hidden_limit_applies);
     tcase_add_test(tests, a_limit_is_found_behind_an_escaped_name);
     tcase_add_test(tests, a_probe_follows_files_that_change_or_appear);
+    tcase_add_test(tests, a_gauge_that_the_kernel_has_withdrawn_is_found_again);
     tcase_add_test(tests, a_process_name_may_hold_anything);
 }

@@ -11,7 +11,7 @@ int bw_read_file(const char *path, size_t limit, char **text, size_t *size);
 /* The start of a kernel file, NUL-terminated, without allocating. The path is a printf format. */
 int bw_read_head(char *buffer, size_t capacity, const char *path_format, ...) BW_PRINTF(3, 4);
 
-/* The same from what open() has just returned, or from a descriptor at its start. */
+/* The same from a descriptor's position. A negative `fd` is a failed open(), and gives -errno. */
 int bw_read_head_from(int fd, char *buffer, size_t capacity);
 
 /* Writes all of it, waiting if the descriptor does not block. */
