@@ -26,7 +26,7 @@ struct bw_assignment {
     struct bw_listener *listener;                    /* gets every event */
     bool (*is_behind)(struct bw_listener *listener); /* with the output, which then has to wait */
 
-    /* May be null. Where it is true, a signal is a shutdown, and does not cancel the run. */
+    /* Null unless detached. Where it is true, a signal is a shutdown, and does not cancel the run. */
     bool (*will_resume)(int64_t run_id);
     /* 0, or a descriptor, such as a lock, to keep open until the build is gone, even if we die. */
     int guarded_fd;

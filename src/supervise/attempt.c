@@ -73,6 +73,7 @@ static int start_build(struct attempt *attempt, const struct bw_command *command
         .sources = {-1, -1},
         .outputs = &supervisor->outputs,
         .guarded_fd = supervisor->assignment->guarded_fd,
+        .is_detached = supervisor->assignment->will_resume != NULL,
     };
     int result = bw_relay_connect(&supervisor->relay, &attempt->output_listener, &ward.streams);
     for (size_t i = 0; i < supervisor->relay.count; i++) {
@@ -238,6 +239,7 @@ static enum bw_trouble run_command(struct attempt *attempt, const struct bw_comm
     }
     /* Ctrl-C reached the build when it reached us, but its exit may have been heard first. */
     bw_signals_deliver(&supervisor->signals);
+    bw_supervisor_forget_own_signal(supervisor);
 
     if (failure.error != 0) {
         record->exit = bw_exit_with_code(bw_start_failure_status(failure));

@@ -29,7 +29,7 @@ static void handle(int number, siginfo_t *info, void *context)
     (void)context;
     int saved = errno;
     bool from_keyboard = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-    struct bw_signal signal = {number, from_keyboard};
+    struct bw_signal signal = {number, from_keyboard, info->si_code == SI_USER ? info->si_pid : 0};
     /* This fails only behind thousands of unread signals, where one more changes nothing. */
     (void)!write(handler_fd, &signal, sizeof signal);
     errno = saved;

@@ -12,6 +12,7 @@
 struct bw_signal {
     int number;
     bool from_keyboard; /* so the whole foreground group has had it already */
+    pid_t sender;       /* or 0 */
 };
 
 struct bw_signals {

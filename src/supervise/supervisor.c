@@ -48,6 +48,7 @@ static void forward(struct bw_supervisor *supervisor, struct bw_signal signal)
 static void stop(struct bw_supervisor *supervisor, struct bw_signal signal)
 {
     uint64_t now_ms = bw_monotonic_ms();
+    supervisor->stop_sender = supervisor->stop_signal == 0 ? signal.sender : 0;
     if (supervisor->stop_signal == 0) {
         supervisor->stop_signal = signal.number;
         supervisor->stop_signal_at_ms = now_ms;
@@ -63,6 +64,12 @@ static void stop(struct bw_supervisor *supervisor, struct bw_signal signal)
     }
 }
 
+void bw_supervisor_forget_own_signal(struct bw_supervisor *supervisor)
+{
+    if (bw_child_includes(&supervisor->child, supervisor->stop_sender))
+        supervisor->stop_signal = 0;
+}
+
 /* The build heard of the new size when we did, and may have asked before its terminal had it. */
 static void resize(struct bw_supervisor *supervisor)
 {
@@ -73,6 +80,9 @@ static void resize(struct bw_supervisor *supervisor)
 static void on_signal(struct bw_signals *signals, struct bw_signal signal)
 {
     struct bw_supervisor *supervisor = BW_OWNER(signals, struct bw_supervisor, signals);
+    /* We share the build's group, so we hear a script end its helpers with `kill 0`. */
+    if (bw_child_includes(&supervisor->child, signal.sender))
+        return;
     switch (signal.number) {
     case SIGCONT:
         /* Time spent stopped is no stall, and a stopped job is not told of a resize. */

@@ -93,6 +93,19 @@ def test_a_second_term_ends_a_build_that_shrugs_off_the_first(box: Sandbox) -> N
     assert (build.wait(60), box.show()["status"]) == (3, "cancelled")
 
 
+def test_a_script_may_signal_its_own_group(box: Sandbox) -> None:
+    script = "trap '' TERM; kill 0; sleep 1.2; kill 0; sleep 1; echo done"
+    assert box.ok("setsid", "-w", "buildwarden", "--", "sh", "-c", script).stdout == "done\n"
+
+
+def test_a_failure_that_ends_its_own_group_is_no_cancellation(box: Sandbox) -> None:
+    script = "trap 'kill 0' EXIT; sleep 60 & echo 'a.c:1:1: error: no such type'; exit 1"
+    box.run("setsid", "-w", "buildwarden", "--", "sh", "-c", script)
+    run = box.show()
+    assert (run["status"], run["signal"], run["attempt_count"]) == ("failed", signal.SIGTERM, 1)
+    assert "no such type" in run["attempts"][0]["cause"]["text"]
+
+
 def test_nohup_shields_the_supervisor_too(box: Sandbox) -> None:
     build = start_script(box, "echo $$ >pid; until [ -e go ]; do sleep 0.05; done", "nohup")
     build.send_signal(signal.SIGHUP)

@@ -75,6 +75,16 @@ def test_a_build_that_keeps_being_interrupted_is_given_up(box: Sandbox, queue: Q
     assert (box.show(run)["stop_reason"], len(queue.starts())) == ("attempts-exhausted", 2)
 
 
+def test_a_script_that_ends_its_own_group_is_no_shutdown(box: Sandbox, queue: Queue) -> None:
+    run = queue.submit("--swap=off", "--", "sh", "-c", "echo >>starts; sh -c 'kill 0'; sleep 60")
+    assert queue.wait(run) == -signal.SIGTERM
+    assert (box.work / "starts").read_text() == "\n"
+
+
+def test_a_queued_command_can_start_a_session_without_forking(box: Sandbox, queue: Queue) -> None:
+    assert queue.wait(queue.submit("--swap=off", "--", "setsid", "sh", "-c", "exit 3")) == 3
+
+
 def test_no_resume_leaves_it_interrupted_and_tells(box: Sandbox, queue: Queue) -> None:
     run = queue.submit_held("--no-resume", "--on-finish", "cat >told")
     queue.await_start()

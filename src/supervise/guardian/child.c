@@ -29,6 +29,7 @@ static void on_report(uv_poll_t *poll, int status, int events)
         child->failure = report.failure;
     } else {
         child->exit = report.exit;
+        child->command = report.command;
         child->state = BW_CHILD_EXITED;
     }
 }
@@ -73,6 +74,17 @@ void bw_child_order(struct bw_child *child, struct bw_order order)
 {
     if (child->state == BW_CHILD_RUNNING || child->state == BW_CHILD_EXITED)
         send_order(child, order);
+}
+
+bool bw_child_includes(const struct bw_child *child, pid_t pid)
+{
+    if (child->state == BW_CHILD_NONE || pid == 0)
+        return false;
+    struct bw_process ancestor = {.parent = pid};
+    while (ancestor.parent > 0 && bw_process_read("", ancestor.parent, &ancestor) == 0)
+        if (ancestor.parent == child->guardian)
+            return true;
+    return pid == child->command;
 }
 
 struct bw_exit bw_child_exit(const struct bw_child *child)

@@ -14,6 +14,7 @@ struct bw_child {
     uv_poll_t poll;
     enum bw_child_state state;
     pid_t guardian;
+    pid_t command; /* once it has exited */
     int orders, reports;
     struct bw_start_failure failure;
     struct bw_exit exit;
@@ -23,6 +24,9 @@ int bw_child_start(struct bw_child *child, uv_loop_t *loop, const struct bw_ward
 
 /* Does nothing once the child is gone. */
 void bw_child_order(struct bw_child *child, struct bw_order order);
+
+/* False of a process that has gone, unless it was the command and its exit has been heard. */
+bool bw_child_includes(const struct bw_child *child, pid_t pid);
 
 /* For a child that is gone. */
 struct bw_exit bw_child_exit(const struct bw_child *child);

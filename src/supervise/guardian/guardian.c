@@ -100,7 +100,7 @@ static void note_exit(struct guardian *self, int status)
     /* A script may answer our TERM with exit 0, but it has not finished its work. */
     if (self->ending && bw_exit_is_success(self->exit))
         self->exit.signal = SIGTERM;
-    send_report(self, (struct bw_report){.type = BW_REPORT_EXITED, .exit = self->exit});
+    send_report(self, (struct bw_report){.type = BW_REPORT_EXITED, .exit = self->exit, .command = self->family.command});
 }
 
 /* Returns whether any child is left. */
@@ -312,6 +312,19 @@ static void guard(struct guardian *self)
     }
 }
 
+/*
+ * There a script's `kill 0` cannot pass for a shutdown. The group gets a leader that is gone at
+ * once, because a leader may not call setsid(), as we will and the command might.
+ */
+static void enter_new_group(void)
+{
+    pid_t leader = fork();
+    if (leader == 0)
+        _exit(setpgid(0, 0));
+    if (leader > 0 && waitid(P_PID, (id_t)leader, &(siginfo_t){0}, WEXITED | WNOWAIT) == 0)
+        setpgid(0, leader);
+}
+
 _Noreturn void bw_guard(const struct bw_ward *ward, int orders, int reports)
 {
     sigset_t deaths;
@@ -329,6 +342,8 @@ _Noreturn void bw_guard(const struct bw_ward *ward, int orders, int reports)
     fstat(STDIN_FILENO, &self.family.input);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_NAME, BW_GUARDIAN_NAME); /* before a buildwarden beneath it can look */
+    if (ward->is_detached)
+        enter_new_group();
 
     self.family.command = self.deaths < 0 ? -1 : fork();
     if (self.family.command < 0)

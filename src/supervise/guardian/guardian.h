@@ -5,6 +5,7 @@
  *
  * The build stays in the supervisor's session and process group, with its stdin and controlling
  * terminal, so the keyboard, job control and /dev/tty reach it as they would the bare command.
+ * A detached run has none of those, and its build gets a group of its own.
  */
 #pragma once
 
@@ -26,6 +27,7 @@ struct bw_ward {
     int sources[2]; /* the other ends of those, or -1, to be read if the supervisor dies */
     const struct bw_outputs *outputs;
     int guarded_fd; /* as in struct bw_assignment */
+    bool is_detached;
 };
 
 enum bw_order_type {
@@ -52,6 +54,7 @@ struct bw_report {
     enum bw_report_type type;
     struct bw_start_failure failure;
     struct bw_exit exit;
+    pid_t command; /* which has exited */
 };
 
 /* Call it in the child of bw_fork_deaf(). */
