@@ -165,6 +165,20 @@ def test_an_object_that_another_build_is_writing_stays(box: Sandbox) -> None:
     assert (box.work / "theirs.o").exists()
 
 
+@pytest.mark.parametrize("end", ["kill -ABRT $$", "kill -SEGV $$", "timeout 0.1 sleep 60"])
+def test_a_step_that_crashed_or_timed_out_keeps_what_it_wrote(box: Sandbox, end: str) -> None:
+    box.write("generate", f"ulimit -c 0; echo the last case; {end}\n")
+    box.write("Makefile", f"out: generate\n\t{GENERATE}\n")
+    once(box, "make")
+    assert (box.work / "out").read_text() == "the last case\n"
+    assert box.run("make", "--question").returncode == 1
+
+
+def test_the_name_of_a_test_tells_of_no_kill(box: Sandbox) -> None:
+    once(box, "sh", "-c", ": >empty.o; echo 'ok testKilledChild, handles_SIGKILL_twice'; exit 1")
+    assert (box.work / "empty.o").exists()
+
+
 def test_a_plain_failure_leaves_what_it_would_bare(box: Sandbox) -> None:
     box.write("Makefile", "results:\n\ttouch stub.o; echo 3 failed >$@; false\n")
     once(box, "make")

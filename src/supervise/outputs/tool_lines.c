@@ -35,10 +35,22 @@ bool bw_status_tells_of_kill(long status)
     return status == TIMEOUT_STATUS || (status > 128 && status <= 128 + SIGSYS);
 }
 
-static enum bw_note note_for_status(const char *digits)
+/* What a step wrote before it crashed or ran out of its time is the user's clue to why. */
+static bool is_own_fault(long status)
 {
-    return bw_status_tells_of_kill(strtol(digits, NULL, 10)) ? BW_NOTE_KILLED_TARGET
-                                                             : BW_NOTE_FAILED_TARGET;
+    long number = status - 128;
+    return status == TIMEOUT_STATUS || number == SIGABRT || number == SIGSEGV || number == SIGBUS ||
+           number == SIGFPE || number == SIGILL || number == SIGTRAP || number == SIGALRM;
+}
+
+/* Returns the kind of note for the step's target. */
+static enum bw_note note_status(struct bw_tool_lines *lines, const char *digits)
+{
+    long status = strtol(digits, NULL, 10);
+    if (!bw_status_tells_of_kill(status))
+        return BW_NOTE_FAILED_TARGET;
+    note_kill(lines);
+    return is_own_fault(status) ? BW_NOTE_FAILED_TARGET : BW_NOTE_KILLED_TARGET;
 }
 
 /* In any language: the path runs from the first slash to somewhere before the closing quote. */
@@ -98,7 +110,7 @@ static void read_make_failure(struct bw_tool_lines *lines, unsigned long level, 
     *end = '\0';
     const char *place = strstr(words, ": "), *status = strrchr(end + 1, ' ');
     if (status && isdigit((unsigned char)status[1]))
-        note_target(lines, level, note_for_status(status), place ? place + 2 : words);
+        note_target(lines, level, note_status(lines, status), place ? place + 2 : words);
     else /* A signal's name. make has removed the target itself, unless it is precious. */
         note_kill(lines);
 }
@@ -128,12 +140,10 @@ static bool read_make_line(struct bw_tool_lines *lines, char *rest)
 static bool read_ninja_failure(struct bw_tool_lines *lines, char *rest)
 {
     for (const char *word; (word = strsep(&rest, " "));) {
-        if (bw_starts_with(word, "[code=")) {
-            if (note_for_status(word + strlen("[code=")) == BW_NOTE_KILLED_TARGET)
-                note_kill(lines);
-        } else if (*word) {
+        if (bw_starts_with(word, "[code="))
+            note_status(lines, word + strlen("[code="));
+        else if (*word)
             note(lines, BW_NOTE_NINJA_TARGET, word);
-        }
     }
     return true;
 }
@@ -141,8 +151,9 @@ static bool read_ninja_failure(struct bw_tool_lines *lines, char *rest)
 // NOLINTNEXTLINE(readability-non-const-parameter): the other readers cut the line up
 static bool read_kill(struct bw_tool_lines *lines, char *rest)
 {
-    (void)rest;
-    note_kill(lines);
+    /* Not within a longer name or number, such as a test's. */
+    if (!isalnum((unsigned char)*rest) && *rest != '_')
+        note_kill(lines);
     return false;
 }
 
