@@ -90,10 +90,11 @@ void bw_note_start(void);
 
 /*
  * Makes the build tool redo what an interrupted run may have left half written. After a reboot
- * that includes what it had finished too lately for the disk to have it.
+ * that includes what it had finished too lately for the disk to have it. Returns the paths of
+ * the files that it has set aside.
  */
-void bw_discard_half_written(struct bw_history *history, const struct bw_run *run,
-                             const struct bw_command *command, bool rebooted);
+struct bw_strings bw_discard_half_written(struct bw_history *history, const struct bw_run *run,
+                                          const struct bw_command *command, bool rebooted);
 
 /* buildwardend */
 int bw_daemon_main(int argc, char **argv);

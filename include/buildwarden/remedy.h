@@ -5,6 +5,9 @@
 #include <buildwarden/model/options.h>
 #include <buildwarden/model/run.h>
 
+/* What is set aside gets this after its name. */
+#define BW_ASIDE_SUFFIX ".buildwarden-old"
+
 /* What a plan depends on besides the cause. For a saved log, all but `options` is zeroed. */
 struct bw_situation {
     const struct bw_options *options;

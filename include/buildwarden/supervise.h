@@ -26,10 +26,12 @@ struct bw_assignment {
     struct bw_listener *listener;                    /* gets every event */
     bool (*is_behind)(struct bw_listener *listener); /* with the output, which then has to wait */
 
-    /* Null unless detached. Where it is true, a signal is a shutdown, and does not cancel the run. */
+    /* Null unless detached. Where it is true, a signal is a shutdown, and does not cancel the run.
+     */
     bool (*will_resume)(int64_t run_id);
     /* 0, or a descriptor, such as a lock, to keep open until the build is gone, even if we die. */
     int guarded_fd;
+    struct bw_strings set_aside; /* borrowed: files that a resume has renamed, to be made again */
 };
 
 /* Adds attempts to `run`, after those and with the changes that it has already, until it ends. */

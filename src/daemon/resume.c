@@ -77,6 +77,11 @@ static bool was_written_in(struct window window, const char *path)
            status.st_mtime <= window.to;
 }
 
+struct resume {
+    const struct bw_command *command;
+    struct bw_strings set_aside;
+};
+
 /* One at a time, so that a path which the remedy refuses does not stand in the way of the rest. */
 static bool set_aside(char *path, const struct bw_command *command)
 {
@@ -119,9 +124,11 @@ static void filter_ninja_log(const char *path, struct window window)
  * The build may have fetched the file, or ticked off the step that made it. So unless it is known
  * to be damaged it stays where it is, and is only made to seem older than any source.
  */
-static void distrust(char *path, bool is_damaged, const struct bw_command *command)
+static void distrust(struct resume *resume, char *path, bool is_damaged)
 {
-    if (!is_damaged || !set_aside(path, command))
+    if (is_damaged && set_aside(path, resume->command))
+        bw_strings_add(&resume->set_aside, path);
+    else
         bw_date_back(path);
 }
 
@@ -132,8 +139,7 @@ static bool is_to_be_judged(const char *path, const struct bw_strings *folders)
            !bw_is_dated_back(path); /* by an earlier resume */
 }
 
-static void sweep(struct window window, const struct bw_strings *folders,
-                  const struct bw_command *command)
+static void sweep(struct resume *resume, struct window window, const struct bw_strings *folders)
 {
     const int options = FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV;
     FTS *tree = folders->count > 0 ? fts_open(folders->items, options, NULL) : NULL;
@@ -143,23 +149,25 @@ static void sweep(struct window window, const struct bw_strings *folders,
         if (bw_same(entry->fts_name, ".ninja_log"))
             filter_ninja_log(entry->fts_path, window);
         else if (bw_ends_with(entry->fts_name, ".o") && was_written_in(window, entry->fts_path))
-            distrust(entry->fts_path, bw_file_shows_loss(entry->fts_path), command);
+            distrust(resume, entry->fts_path, bw_file_shows_loss(entry->fts_path));
     }
     fts_close(tree);
 }
 
-void bw_discard_half_written(struct bw_history *history, const struct bw_run *run,
-                             const struct bw_command *command, bool rebooted)
+struct bw_strings bw_discard_half_written(struct bw_history *history, const struct bw_run *run,
+                                          const struct bw_command *command, bool rebooted)
 {
+    struct resume resume = {.command = command};
     bw_autostrings struct bw_strings folders = bw_remedy_folders(command);
     BW_CLEANUP(bw_recent_outputs_clear) struct bw_recent_outputs outputs = {0};
     bw_history_recent_outputs(history, run->id, &outputs, NULL);
     for (size_t i = 0; i < outputs.count; i++) {
         const struct bw_recent_output *output = &outputs.items[i];
         if (is_to_be_judged(output->path, &folders))
-            distrust(output->path, bw_file_is_damaged(output->path, output->finished), command);
+            distrust(&resume, output->path, bw_file_is_damaged(output->path, output->finished));
     }
 
     if (rebooted && run->attempt_count > 0)
-        sweep(window_of(run), &folders, command);
+        sweep(&resume, window_of(run), &folders);
+    return resume.set_aside;
 }

@@ -8,9 +8,6 @@
 #include <buildwarden/tools/flags.h>
 #include <buildwarden/tools/settings.h>
 
-/* What is set aside gets this after its name. */
-#define BW_ASIDE_SUFFIX ".buildwarden-old"
-
 /* For a saved log there is no command, and every condition that a log cannot show is taken as met.
  */
 struct bw_failure {

@@ -150,6 +150,8 @@ void bw_supervisor_run(struct bw_supervisor *supervisor, const struct bw_assignm
     bw_ladder_take_down(supervisor);
     bw_input_mark_clear(&supervisor->input);
     bw_remedy_put_back(run, assignment->command);
+    if (supervisor->stop_signal == 0)
+        bw_warn_unless_replaced(&assignment->set_aside, assignment->listener);
 
     run->status = status_for(run->stop_reason);
     run->duration_ms += bw_monotonic_ms() - start_ms;

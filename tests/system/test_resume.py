@@ -1,5 +1,6 @@
 """A queued run after a shutdown, a crash or a power cut."""
 
+import contextlib
 import json
 import os
 import resource
@@ -141,7 +142,7 @@ def test_a_reboot_costs_no_object_that_the_build_cannot_make(box: Sandbox, queue
     (box.state / "daemon/boot-id").write_text("an earlier boot\n")
 
     queue.release()
-    assert queue.wait(run) == 0
+    assert "buildwarden-old" not in box.ok("buildwarden", "wait", run).stderr
     assert made.stat().st_size > 100
 
 
@@ -272,11 +273,21 @@ def test_a_resume_takes_away_half_of_what_an_unfinished_job_wrote(box: Sandbox,
     need("gcc")
     os.mkfifo(box.work / "slow.h")
     box.write("part.c", '#include "slow.h"\n')
-    run = queue.submit("--swap=off", "--", "sh", "-c", "[ -e held.go ] || gcc -S part.c -o part.s")
+    run = queue.submit("--swap=off", "--", "sh", "-c",
+                       "echo $PPID $$ >pids; [ -e held.go ] || gcc -S part.c -o part.s")
     wait_for(lambda: sql(box, "SELECT 1 FROM _outputs"), "the output's record")
     box.write("part.s", "\t.text\n")
+    guardian, command = map(int, (box.work / "pids").read_text().split())
+    group = os.getpgid(command)
+    assert group != os.getpgrp()
+    os.kill(queue.supervisor(), signal.SIGSTOP)
+    os.kill(guardian, signal.SIGKILL)  # or it would tidy up
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(group, signal.SIGKILL)
     queue.crash()
 
     queue.release()
-    assert queue.wait(run) == 0
+    warning = box.ok("buildwarden", "wait", run).stderr
+    assert f"check NAME.buildwarden-old and rename it: {box.work}/part.s\n" in warning
     assert not (box.work / "part.s").exists()
+    assert (box.work / "part.s.buildwarden-old").read_text() == "\t.text\n"

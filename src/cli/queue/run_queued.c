@@ -21,6 +21,7 @@ struct queued_run {
     struct bw_options options;
     struct bw_command command;
     struct bw_secrets *secrets;
+    struct bw_strings set_aside;
 };
 
 static void clear_queued(struct queued_run *queued)
@@ -29,6 +30,7 @@ static void clear_queued(struct queued_run *queued)
     bw_options_clear(&queued->options);
     bw_command_clear(&queued->command);
     bw_secrets_free(queued->secrets);
+    bw_strings_clear(&queued->set_aside);
 }
 
 /* A folder that is gone is left to the launch, which says so and still runs --on-finish. */
@@ -82,7 +84,8 @@ static int prepare(struct bw_history *history, struct queued_run *queued, struct
     if (read_queued(queued, &reason) < 0)
         return bw_spool_fail(history, queued->id, reason.text, error);
     if (run.status == BW_STATUS_INTERRUPTED) {
-        bw_discard_half_written(history, &run, &queued->command, bw_rebooted_since_last_start());
+        queued->set_aside = bw_discard_half_written(history, &run, &queued->command,
+                                                    bw_rebooted_since_last_start());
         if (queued->options.no_resume)
             return 0;
     }
@@ -104,6 +107,7 @@ static struct bw_exit supervise(const struct queued_run *queued, struct bw_run *
         .outcome = outcome,
         .will_resume = bw_spool_has,
         .guarded_fd = BW_TURN_FD,
+        .set_aside = queued->set_aside,
     });
     dup2(log, STDERR_FILENO);
     return exit;

@@ -164,6 +164,7 @@ static void supervise(struct session *session)
         .is_behind = is_behind,
         .will_resume = launch->will_resume,
         .guarded_fd = launch->guarded_fd,
+        .set_aside = launch->set_aside,
     };
     session->github = bw_github_new(session->supervisor, launch->secrets);
     bw_supervisor_run(session->supervisor, &assignment, run);

@@ -23,6 +23,7 @@ struct bw_launch {
     /* As in struct bw_assignment */
     bool (*will_resume)(int64_t run_id);
     int guarded_fd;
+    struct bw_strings set_aside;
 };
 
 /* Supervises the command, and returns how it ended. */

@@ -100,7 +100,9 @@ static void note_exit(struct guardian *self, int status)
     /* A script may answer our TERM with exit 0, but it has not finished its work. */
     if (self->ending && bw_exit_is_success(self->exit))
         self->exit.signal = SIGTERM;
-    send_report(self, (struct bw_report){.type = BW_REPORT_EXITED, .exit = self->exit, .command = self->family.command});
+    send_report(self, (struct bw_report){.type = BW_REPORT_EXITED,
+                                         .exit = self->exit,
+                                         .command = self->family.command});
 }
 
 /* Returns whether any child is left. */

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <buildwarden/remedy.h>
 #include <buildwarden/sys/detach.h>
 #include <buildwarden/sys/file_time.h>
 #include <buildwarden/sys/text.h>
@@ -295,6 +296,16 @@ void bw_spoilt_warn_unless_remade(const struct bw_spoilt *spoilt, struct bw_list
     tell_of(listener, BW_NOTICE_WARNING,
             "the command succeeded, but may have used what was half-written; run it again to make",
             &unmade);
+}
+
+void bw_warn_unless_replaced(const struct bw_strings *set_aside, struct bw_listener *listener)
+{
+    bw_autostrings struct bw_strings missing = {0};
+    add_unless_remade(&missing, set_aside);
+    tell_of(listener, BW_NOTICE_WARNING,
+            "set aside after the interruption, and still missing; run its step "
+            "again, or check NAME" BW_ASIDE_SUFFIX " and rename it",
+            &missing);
 }
 
 void bw_spoilt_clear(struct bw_spoilt *spoilt)

@@ -36,6 +36,9 @@ void bw_spoilt_tell(const struct bw_spoilt *spoilt, struct bw_listener *listener
 /* After a success: the build may have trusted a file in the moment before it was discarded. */
 void bw_spoilt_warn_unless_remade(const struct bw_spoilt *spoilt, struct bw_listener *listener);
 
+/* A step that was ticked off is not run again, and then its product is missing. */
+void bw_warn_unless_replaced(const struct bw_strings *set_aside, struct bw_listener *listener);
+
 #define bw_autospoilt BW_CLEANUP(bw_spoilt_clear)
 void bw_spoilt_clear(struct bw_spoilt *spoilt);
 
