@@ -1,0 +1,137 @@
+/* The places where a credential may stand, and what their scanners share. scan.c calls them. */
+#pragma once
+
+#include <ctype.h>
+#include <string.h>
+
+#include <buildwarden/sys/text.h>
+
+#include "scan.h"
+
+/* No rule looks further than this for its evidence, so the work is linear in any text. */
+#define REACH 256
+
+#define VALUE_ENDS BW_BLANKS "\"'&;\033"
+
+struct scan {
+    const char *text;
+    bool *marks;
+    enum bw_origin origin;
+    const struct bw_strings *argv; /* of which `text` is one, or null */
+    size_t *open_length;           /* of the longest value that runs to the end of the text */
+};
+
+static inline struct bw_slice between(const char *start, const char *end)
+{
+    return (struct bw_slice){start, (size_t)(end - start)};
+}
+
+static inline const char *end_of(struct bw_slice slice)
+{
+    return slice.start + slice.length;
+}
+
+/* Every byte that a build prints is looked up here, some of them several times. */
+static inline bool is_name_character(char c)
+{
+    static const bool names[256] = {['0' ... '9'] = true, ['A' ... 'Z'] = true,
+                                    ['a' ... 'z'] = true, ['_'] = true,
+                                    ['-'] = true,         ['.'] = true};
+    return names[(unsigned char)c];
+}
+
+static inline bool is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+/* None of `ends` may be a name's character. */
+static inline struct bw_slice up_to(const char *start, const char *ends)
+{
+    size_t length = 0;
+    while (length < REACH && (is_name_character(start[length]) || !strchr(ends, start[length])))
+        length++;
+    return (struct bw_slice){start, length};
+}
+
+static inline bool is_marked(const struct scan *scan, const char *at)
+{
+    return scan->marks[at - scan->text];
+}
+
+static inline void mark(const struct scan *scan, struct bw_slice secret)
+{
+    memset(scan->marks + (secret.start - scan->text), true, secret.length);
+}
+
+static inline struct bw_slice name_before(const char *text, const char *end)
+{
+    const char *start = end;
+    while (start > text && end - start < REACH && is_name_character(start[-1]))
+        start--;
+    return between(start, end);
+}
+
+/* A value as a shell or JSON would end it. `start` is as much of it as is needed to judge it. */
+struct value {
+    struct bw_slice start;
+    const char *ends;
+    const char *own_quote; /* how it would spell the quote that ends it, or null */
+};
+
+static inline struct value read_value(const char *at)
+{
+    bool is_escaped = at[0] == '\\' && (at[1] == '"' || at[1] == '\'');
+    at += is_escaped;
+    if (*at != '"' && *at != '\'')
+        return (struct value){up_to(at, VALUE_ENDS), VALUE_ENDS, NULL};
+    const char *ends = *at == '"' ? "\"\r\n" : "'\r\n";
+    const char *own_quote = *at == '"' ? "\\\"" : "'\\''";
+    return (struct value){up_to(at + 1, ends), ends, is_escaped ? NULL : own_quote};
+}
+
+static inline struct value value_at(const struct scan *scan, const char *at)
+{
+    struct value value = read_value(at);
+    if (!*end_of(value.start))
+        *scan->open_length = BW_MAX(*scan->open_length, value.start.length);
+    return value;
+}
+
+static inline void mark_value(const struct scan *scan, struct value value)
+{
+    const char *start = value.start.start, *end = start;
+    if (is_marked(scan, start))
+        return;
+    for (;;) {
+        if (value.own_quote && bw_starts_with(end, value.own_quote))
+            end += strlen(value.own_quote);
+        else if (!strchr(value.ends, *end))
+            end++;
+        else
+            break;
+    }
+    mark(scan, between(start, end - (end > start && *end && end[-1] == '\\')));
+}
+
+/* addresses.c */
+
+void bw_scan_url(const struct scan *scan, const char *colon);
+void bw_scan_login(const struct scan *scan, const char *colon);
+
+/* settings.c */
+
+void bw_scan_assignment(const struct scan *scan, const char *equals);
+void bw_scan_field(const struct scan *scan, const char *colon);
+
+/* The text is one NAME=VALUE, blanks and all. */
+void bw_scan_whole_assignment(const struct scan *scan);
+
+/* options.c */
+
+void bw_scan_joined_option(const struct scan *scan, const char *word);
+void bw_scan_successor(const struct scan *scan, struct bw_slice previous, const char *word);
+
+/* The part of `value` that the word before it makes a credential; or none of it. */
+struct bw_slice bw_secret_after(const struct scan *scan, struct bw_slice previous,
+                                struct bw_slice value);

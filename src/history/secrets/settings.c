@@ -1,0 +1,91 @@
+/* Credentials that follow their name within a word: NAME=VALUE and NAME: VALUE. */
+#include "places.h"
+
+/* CMake puts a type between the name and the value: -DAPI_KEY:STRING=... */
+static bool is_cmake_type(struct bw_slice word)
+{
+    return bw_is_among(word, "STRING BOOL PATH FILEPATH INTERNAL UNINITIALIZED");
+}
+
+static struct bw_slice assigned_name(const char *text, const char *equals)
+{
+    struct bw_slice name = name_before(text, equals);
+    bool is_type = name.start > text && name.start[-1] == ':' && is_cmake_type(name);
+    return is_type ? name_before(text, name.start - 1) : name;
+}
+
+void bw_scan_assignment(const struct scan *scan, const char *equals)
+{
+    struct bw_slice name = assigned_name(scan->text, equals);
+    if (name.length == 0 || equals[1] == '=')
+        return;
+    bool is_query = name.start > scan->text && strchr("?&", name.start[-1]);
+    enum bw_origin origin = is_query ? BW_FROM_COMMAND : scan->origin;
+    if (!bw_may_name_secret(name, origin))
+        return;
+    struct value value = value_at(scan, equals + 1);
+    if (bw_is_secret_setting(name, value.start, origin))
+        mark_value(scan, value);
+}
+
+/* As in "Authorization: Negotiate VALUE". */
+static bool is_scheme(struct bw_slice word, struct bw_slice field)
+{
+    if (*end_of(word) != ' ' || !isalpha((unsigned char)*word.start))
+        return false;
+    return bw_is_among(word, "bearer basic token") ||
+           (word.start[-1] == ' ' && bw_is_among(field, "authorization proxy-authorization") &&
+            !bw_is_opaque(word));
+}
+
+/* X-Api-Key: VALUE, "secret": "VALUE", -password:VALUE and openssl's pass:VALUE */
+void bw_scan_field(const struct scan *scan, const char *colon)
+{
+    bool is_quoted = colon > scan->text && (colon[-1] == '"' || colon[-1] == '\'');
+    struct bw_slice name = name_before(scan->text, colon - is_quoted);
+    bool has_slash = name.start > scan->text && name.start[-1] == '/';
+    bool is_option = scan->argv && (has_slash ? name.start == scan->text + 1 : *name.start == '-');
+    bool is_file = !is_option && (has_slash || memchr(name.start, '.', name.length));
+    if (colon[1] == ':' || is_file || !bw_is_secret_name(name) ||
+        is_cmake_type(up_to(colon + 1, "=")))
+        return;
+    const char *at = colon + 1 + strspn(colon + 1, " ");
+    struct value value = value_at(scan, at);
+    if (is_scheme(value.start, name))
+        value = value_at(scan, end_of(value.start) + 1);
+    if (bw_is_among(name, "cookie set-cookie"))
+        value.ends = "\"'\r\n";
+
+    /* In "unexpected token: identifier", the name is only the end of a sentence. */
+    bool is_header =
+        bw_is_among(
+            name, "authorization proxy-authorization cookie set-cookie private-token job-token") ||
+        strncasecmp(name.start, "x-", 2) == 0;
+    bool is_sure = is_option || is_header ||
+                   (is_quoted && value.start.start > at &&
+                    (scan->origin == BW_FROM_COMMAND || !bw_is_among(name, "token")));
+    if (is_sure
+            ? bw_could_be_secret(value.start)
+            : bw_is_opaque(value.start) && !memchr(value.start.start, ':', value.start.length) &&
+                  bw_is_secret_setting(name, value.start, BW_FROM_OUTPUT))
+        mark_value(scan, value);
+}
+
+static struct bw_slice unquoted(struct bw_slice value)
+{
+    while (value.length > 0 && strchr("\\\"'", *value.start))
+        value = between(value.start + 1, end_of(value));
+    while (value.length > 0 && strchr("\\\"'", end_of(value)[-1]))
+        value.length--;
+    return value;
+}
+
+void bw_scan_whole_assignment(const struct scan *scan)
+{
+    const char *equals = scan->text + strcspn(scan->text, "=?&" BW_BLANKS);
+    if (*equals != '=' || equals[1] == '=')
+        return;
+    struct bw_slice value = bw_slice_of(equals + 1);
+    if (bw_is_secret_setting(assigned_name(scan->text, equals), unquoted(value), BW_FROM_COMMAND))
+        mark(scan, value);
+}
