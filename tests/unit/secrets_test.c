@@ -137,6 +137,9 @@ static const char *const diagnostics[] = {
     "fatal: could not read Password for 'https://host': No such device",
     "error: undefined reference to `get_password'",
     "assert(token==NULL);",
+    "x: option '--password' needs a value; see '--token', '--user'",
+    "in std::vector<Token>::push_back; fields = ['user', 'password', 'host']",
+    "<password>${env.PASSWORD}</password>",
     "    password = read_password_from_terminal;",
     "    connect(user=user, password=args.password, token=self.token)",
     "    items.sort(key=sha1sum)",
@@ -205,6 +208,13 @@ static const struct {
     {"A=1", "all", "GET /?any=" FAKE, "GET /?any=*********************"},
     {"A=1", "all", "Authorization: a1b2c3 sent", "Authorization: ****** sent"},
     {"A=1", "all", "x login\t\\\n\t-p \\\n\tabc\n-p d", "x login\t\\\n\t-p \\\n\t***\n-p d"},
+    {"A=1", "all", "['x', '--token', 'abc', 'y']", "['x', '--token', '***', 'y']"},
+    {"A=1", "all", "['twine', '-p', 'abc'] ['-p', 'd'", "['twine', '-p', '***'] ['-p', '*'"},
+    {"A=1", "all", "\"x\" \"--password\" \"a b\"", "\"x\" \"--password\" \"***\""},
+    {"A=1", "all", "env['A_TOKEN'] = '" FAKE "'", "env['A_TOKEN'] = '*********************'"},
+    {"A=1", "all", "'secret' => '" FAKE "',", "'secret' => '*********************',"},
+    {"A=1", "all", "A_TOKEN ?= " FAKE "\n", "A_TOKEN ?= *********************\n"},
+    {"A=1", "all", " <password>abc</password>\n", " <password>***</password>\n"},
     {"A=1", "all", "x --password\tabc", "x --password\t***"},
     {"A=1", "all", "api_key = " FAKE "\n", "api_key = *********************\n"},
     {"A=1", "all", "{\"secret\": \"a\\\"b c\", \"d\"", "{\"secret\": \"******\", \"d\""},
@@ -259,8 +269,8 @@ START_TEST(random_output_is_masked_alike_whole_and_in_pieces)
     char scraps[] =
         " | | | |\n|\r|\t|\f|\\|\"|\"|'|'|=|:|: |;|@|/|$|...|###|===|[m|\033[1m|a|B|7|"
         "password|--password |token=|MAPS_KEY=|api_key|Authorization: |Cookie: |Bearer |"
-        "curl |-u |login |-p|https://|me:|host|ghp_|BOOL|a1b |l1ne0ne\nend|x9 x9 |" FAKE
-        "|" KEY_BEGINS "|" PEM_LINE "|-----";
+        "curl |-u |login |-p|https://|me:|host|ghp_|BOOL|a1b |l1ne0ne\nend|x9 x9 |"
+        "'--token', |<secret>|</|=> |?= |" FAKE "|" KEY_BEGINS "|" PEM_LINE "|-----";
     bw_autostrings struct bw_strings words = {0};
     for (char *rest = scraps, *word; (word = strsep(&rest, "|"));)
         bw_strings_add(&words, word);

@@ -11,7 +11,7 @@ static bool has_word(struct bw_slice text, const char *words)
     for (const char *end = end_of(text); end > text.start; end--) {
         if (strchr(";&|", end[-1]) || (end[-1] == '\n' && bw_ends_command(text.start, end - 1)))
             return false;
-        if (is_space(*end) && bw_is_among(name_before(text.start, end), words))
+        if ((is_space(*end) || is_quote(*end)) && bw_is_among(name_before(text.start, end), words))
             return true;
     }
     return false;
@@ -129,9 +129,23 @@ void bw_scan_joined_option(const struct scan *scan, const char *word)
     mark_rest(scan, secret_of_option(scan, between(word, word + 2), value.start, true), value);
 }
 
+/* The name in 'NAME', or in env["NAME"], where the word ends so. Otherwise the word. */
+static struct bw_slice quoted_name(struct bw_slice word)
+{
+    const char *end = end_of(word);
+    end -= word.length > 1 && (end[-1] == ',' || end[-1] == ']');
+    if (!is_quote(end[-1]))
+        return word;
+    struct bw_slice name = name_before(word.start, end - 1);
+    return name.length > 0 && name.start > word.start && name.start[-1] == end[-1] ? name : word;
+}
+
 /* As in --password VALUE. Most words announce nothing, and their successor need not be read. */
 void bw_scan_successor(const struct scan *scan, struct bw_slice previous, const char *word)
 {
+    /* A failed command is often shown as a list of strings. Prose quotes only the option. */
+    if (is_quote(*word))
+        previous = quoted_name(previous);
     bool is_option = *previous.start == '-';
     if (!(is_option && may_give_login(previous)) && !bw_may_name_secret(previous, scan->origin))
         return;

@@ -45,6 +45,11 @@ static inline bool is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static inline bool is_quote(char c)
+{
+    return c == '"' || c == '\'';
+}
+
 /* None of `ends` may be a name's character. */
 static inline struct bw_slice up_to(const char *start, const char *ends)
 {
@@ -81,9 +86,9 @@ struct value {
 
 static inline struct value read_value(const char *at)
 {
-    bool is_escaped = at[0] == '\\' && (at[1] == '"' || at[1] == '\'');
+    bool is_escaped = at[0] == '\\' && is_quote(at[1]);
     at += is_escaped;
-    if (*at != '"' && *at != '\'')
+    if (!is_quote(*at))
         return (struct value){up_to(at, VALUE_ENDS), VALUE_ENDS, NULL};
     const char *ends = *at == '"' ? "\"\r\n" : "'\r\n";
     const char *own_quote = *at == '"' ? "\\\"" : "'\\''";
@@ -123,6 +128,7 @@ void bw_scan_login(const struct scan *scan, const char *colon);
 
 void bw_scan_assignment(const struct scan *scan, const char *equals);
 void bw_scan_field(const struct scan *scan, const char *colon);
+void bw_scan_element(const struct scan *scan, const char *bracket);
 
 /* The text is one NAME=VALUE, blanks and all. */
 void bw_scan_whole_assignment(const struct scan *scan);

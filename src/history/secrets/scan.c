@@ -32,6 +32,8 @@ static const char *scan_word(const struct scan *scan, const char *at)
         }
         if (*at == '=') {
             bw_scan_assignment(scan, at);
+        } else if (*at == '>') {
+            bw_scan_element(scan, at);
         } else if (*at == ':' && at[1] == '/' && at[2] == '/') {
             bw_scan_url(scan, at);
         } else if (*at == ':' && !is_marked(scan, at)) {
@@ -43,11 +45,13 @@ static const char *scan_word(const struct scan *scan, const char *at)
     return at;
 }
 
-/* What may stand between a name and its value. */
-static bool is_link(const char *word)
+/* What may stand between a name and its value: =, :=, ?=, => or a backslash. Otherwise 0. */
+static size_t link_length(const char *word)
 {
-    word += word[0] == ':' && word[1] == '=';
-    return (word[0] == '=' || word[0] == '\\') && is_space(word[1]);
+    size_t length = word[0] == '=' || word[0] == '\\';
+    if (word[0] == '=' ? word[1] == '>' : (word[0] == ':' || word[0] == '?') && word[1] == '=')
+        length = 2;
+    return is_space(word[length]) ? length : 0;
 }
 
 static void scan_words(const struct scan *scan)
@@ -58,8 +62,8 @@ static void scan_words(const struct scan *scan)
             if (*at == '\r' || (*at == '\n' && bw_ends_command(scan->text, at)))
                 previous = between(at, at);
             at++;
-        } else if (is_link(at)) {
-            at += strspn(at, ":=\\");
+        } else if (link_length(at) > 0) {
+            at += link_length(at);
         } else {
             if (previous.length > 0)
                 bw_scan_successor(scan, previous, at);

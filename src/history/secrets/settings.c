@@ -1,4 +1,4 @@
-/* Credentials that follow their name within a word: NAME=VALUE and NAME: VALUE. */
+/* Credentials that follow their name within a word: NAME=VALUE, NAME: VALUE, <NAME>VALUE. */
 #include "places.h"
 
 /* CMake puts a type between the name and the value: -DAPI_KEY:STRING=... */
@@ -41,7 +41,7 @@ static bool is_scheme(struct bw_slice word, struct bw_slice field)
 /* X-Api-Key: VALUE, "secret": "VALUE", -password:VALUE and openssl's pass:VALUE */
 void bw_scan_field(const struct scan *scan, const char *colon)
 {
-    bool is_quoted = colon > scan->text && (colon[-1] == '"' || colon[-1] == '\'');
+    bool is_quoted = colon > scan->text && is_quote(colon[-1]);
     struct bw_slice name = name_before(scan->text, colon - is_quoted);
     bool has_slash = name.start > scan->text && name.start[-1] == '/';
     bool is_option = scan->argv && (has_slash ? name.start == scan->text + 1 : *name.start == '-');
@@ -69,6 +69,17 @@ void bw_scan_field(const struct scan *scan, const char *colon)
             : bw_is_opaque(value.start) && !memchr(value.start.start, ':', value.start.length) &&
                   bw_is_secret_setting(name, value.start, BW_FROM_OUTPUT))
         mark_value(scan, value);
+}
+
+/* <password>VALUE</password>, from the end of its first tag. A template's <Token> has no value. */
+void bw_scan_element(const struct scan *scan, const char *bracket)
+{
+    struct bw_slice name = name_before(scan->text, bracket);
+    if (name.start == scan->text || name.start[-1] != '<' || !bw_is_secret_name(name))
+        return;
+    struct bw_slice value = up_to(bracket + 1, BW_BLANKS "<");
+    if (bw_starts_with(end_of(value), "</") && bw_could_be_secret(value))
+        mark(scan, value);
 }
 
 static struct bw_slice unquoted(struct bw_slice value)
