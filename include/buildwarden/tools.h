@@ -56,6 +56,10 @@ struct bw_tool {
     size_t (*place_flag)(const struct bw_command *command, const struct bw_invocation *call,
                          const char *flag); /* where a flag goes, if not after the others */
 
+    /* Its targets */
+    const char *valued_letters; /* of options that take the next word; its operands are targets */
+    const char *target_options[3]; /* or else these are followed by them */
+
     /* Its job count */
     struct bw_job_flag job_flag;
     unsigned job_variables;  /* those that steer it or what it runs, of BW_READS() */
@@ -132,6 +136,9 @@ struct bw_commands {
  */
 struct bw_commands bw_command_steps(const struct bw_command *command);
 void bw_commands_clear(struct bw_commands *steps);
+
+/* What all its steps ask their tools for by name, in order, but for "all". */
+struct bw_strings bw_command_targets(const struct bw_command *command);
 
 /* Whether any of its steps is at that stage. */
 bool bw_command_has_stage(const struct bw_command *command, enum bw_stage stage);

@@ -106,6 +106,24 @@ def test_a_tool_that_hides_its_output_is_followed_by_the_jobs_of_an_earlier_run(
     assert 500 < run["time_left_s"] < 800
 
 
+@pytest.mark.parametrize("command, is_same", [
+    ("ninja -j 3 -f build.ninja", True), ("ninja -k0 slow.o", False), ("make -sC . -j 2 V=1", True),
+    ("make check", False), ("cmake --build . -t all --config Release", True),
+    ("cmake --build . --target check", False)])
+def test_time_left_goes_by_a_run_for_the_same_targets(box: Sandbox, command: str,
+                                                      is_same: bool) -> None:
+    need("make")
+    write_project(box)
+    box.write("Makefile", "all check:\n\tninja\n")
+    box.write("cmake", "#!/bin/sh\nninja\n")
+    box.ok("buildwarden", "--", "ninja")
+    prolong_first_run(box)
+    apply_brake(box)
+    with running(box, "--", "sh", "-c", f"PATH=.:$PATH {command} >/dev/null"):
+        run = status_once(box, is_braked)
+    assert run["time_left_from_run"] == (1 if is_same else None)
+
+
 def test_the_first_of_several_makes_is_not_taken_for_the_whole_build(box: Sandbox) -> None:
     need("ninja")
     for name, steps in (("small", 3), ("large", 30)):

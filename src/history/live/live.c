@@ -2,7 +2,9 @@
 #include "../tables.h"
 #include "estimate.h"
 
+#include <buildwarden/sys/text.h>
 #include <buildwarden/sys/units.h>
+#include <buildwarden/tools.h>
 
 /* A running supervisor writes every second. In a longer gap it was stopped, and did no work. */
 #define LONGEST_LAG_MS 5000
@@ -35,7 +37,21 @@ static void load_jobs(struct bw_history *history, int64_t id, unsigned attempt, 
     effort->timeline.omitted_jobs = bw_less(job_count, effort->timeline.job_count);
 }
 
-static struct match compare_with_row(struct bw_rows *rows, const struct bw_effort *now)
+static char *targets_of(struct bw_history *history, int64_t id)
+{
+    bw_autorows struct bw_rows rows =
+        bw_db_select(history, "SELECT cwd, argv FROM _runs WHERE id = ?", BW_VALUES(BW_INT(id)));
+    if (!bw_rows_next(&rows))
+        return bw_copy("");
+    bw_autocommand struct bw_command command = {.cwd = bw_copy(bw_rows_text(&rows))};
+    bw_rows_add_words(&rows, &command.argv);
+    bw_autostrings struct bw_strings targets = bw_command_targets(&command);
+    return bw_strings_join(&targets, " ");
+}
+
+/* `make check` begins with the jobs of `make`, and goes on for longer. */
+static struct match compare_with_row(struct bw_rows *rows, const struct bw_effort *now,
+                                     const char *targets)
 {
     struct match match = {.run_id = bw_rows_i64(rows)};
     unsigned attempt = bw_rows_unsigned(rows);
@@ -45,7 +61,8 @@ static struct match compare_with_row(struct bw_rows *rows, const struct bw_effor
     match.has_stages = earlier.stages > 1;
     earlier.cpu_ms = bw_rows_u64(rows);
     match.job_count = bw_rows_u64(rows);
-    if (bw_steps_agree(now, &earlier)) {
+    bw_autofree char *earlier_targets = targets_of(rows->history, match.run_id);
+    if (bw_same(targets, earlier_targets) && bw_steps_agree(now, &earlier)) {
         load_jobs(rows->history, match.run_id, attempt, match.job_count, &earlier);
         match.likeness = bw_estimate_from(now, &earlier, &match.left_ms);
         bw_timeline_clear(&earlier.timeline);
@@ -57,9 +74,10 @@ static struct match best_match(struct bw_history *history, const char *sql, int6
                                const struct bw_effort *now)
 {
     struct match best = {0};
+    bw_autofree char *targets = targets_of(history, id);
     bw_autorows struct bw_rows rows = bw_db_select(history, sql, BW_VALUES(BW_INT(id)));
     while (best.likeness != BW_LIKENESS_SURE && bw_rows_next(&rows)) {
-        struct match match = compare_with_row(&rows, now);
+        struct match match = compare_with_row(&rows, now, targets);
         if (match.likeness > best.likeness)
             best = match;
     }

@@ -31,6 +31,7 @@ const struct bw_tool bw_tool_cmake = {
     .otherwise = &configuring,
     .stage = BW_STAGE_BUILD,
     .delegates = true,
+    .target_options = {"--target", "-t"},
     .job_flag = {.spellings = {"-j", "--parallel", "--jobs"},
                  .added = "-j",
                  .count_is_optional = true},

@@ -5,6 +5,7 @@ const struct bw_tool bw_tool_make = {
     .programs = {"make", "gmake"},
     .stage = BW_STAGE_MAKE,
     .takes_assignments = true,
+    .valued_letters = "CEIWfo",
     .job_flag = {.spellings = {"-j", "--jobs"},
                  .added = "-j",
                  .switches = "BeiknrRsSw",

@@ -15,6 +15,7 @@ const struct bw_tool bw_tool_ninja = {
     .programs = {"ninja", "ninja-build"},
     .stage = BW_STAGE_BUILD,
     .place_flag = place_flag,
+    .valued_letters = "Cdfw",
     .job_flag = {.spellings = {"-j"}, .added = "-j", .switches = "nv"},
     .progress_leads = "[",
     .read_progress = bw_progress_in_brackets,
