@@ -14,6 +14,12 @@
 #define RUN(command) "##[group]Run " command "\n" command "\n##[endgroup]\n"
 #define RUN_FAILED "##[error]Process completed with exit code 2.\n"
 #define DOCKER_FAILED "The command '/bin/sh -c x' returned a non-zero code: 1\n"
+#define TRAVIS_FAILED "The command \"x\" exited with 1.\n"
+#define LINT "a.py:1:1: F401 'os' imported but unused\n"
+#define NO_SERVER "curl: (7) Failed to connect to localhost port 9200: Connection refused\n"
+#define PYTEST(output) "=== test session starts ===\n" output "=== 1 passed in 0.1s ===\n"
+#define RED(text) "\033[1;31m" text "\033[0m\n"
+#define TEN_ROWS "row a\nrow b\nrow c\nrow d\nrow e\nrow f\nrow g\nrow h\nrow i\nrow j\n"
 #define BUILDKIT_FAILED                                                                            \
     "ERROR: process \"/bin/sh -c x\" did not complete successfully: exit code: 2\n"
 
@@ -145,6 +151,42 @@ static const struct story {
     {"a script works around the network",
      LOOKUP "using the copy at hand\nchecking it\n" DOCKER_FAILED, 1, NULL, false},
     {"and then meets a mistake", LOOKUP TYPO, 2, NULL, false},
+    {"a script waits for its server",
+     NO_SERVER "waiting\nit is up\nlaying\nError: no tiles\n" TRAVIS_FAILED, 5, "x", false},
+    {"a linter follows a refusal",
+     "chmod: a: Operation not permitted\nup\nand\naway\n" LINT TRAVIS_FAILED, 5, "x", false},
+    {"a harmless complaint gives way",
+     "fatal: No names found\nversion 0\nsize is bad\n" TRAVIS_FAILED, 3, "x", false},
+    {"passing tests do not excuse a linter", LINT PYTEST("") "covered 90%\n" TRAVIS_FAILED, 1, "x",
+     false},
+    {"but they do what a test printed", PYTEST(LINT) "too slow\n" TRAVIS_FAILED, 4, "x", false},
+    {"and a later complaint counts for more", LINT PYTEST("") "size is bad\n" TRAVIS_FAILED, 4, "x",
+     false},
+    {"and a job that passes has no cause", LINT PYTEST(""), 0, NULL, false},
+    {"only its colour marks the failure",
+     RED("slow start") TEN_ROWS RED("row k: 3") RED("wanted 4")
+         TEN_ROWS TEN_ROWS TEN_ROWS TEN_ROWS TRAVIS_FAILED,
+     12, "x", false},
+    {"red comes before a tally", RED("row k: 3") "row l\n9 tests, 1 failure\n", 1, NULL, false},
+    {"red is no failure by itself", RED("row k: 3") "row l\n", 0, NULL, false},
+    {"a known error beats red", RED("row k: 3") TYPO TRAVIS_FAILED, 2, "x", false},
+    {"other colours are not red", "\033[91mrow a\n\033[38;5;31mrow b\nrow c\n" DOCKER_FAILED, 3,
+     NULL, false},
+    {"a message is written over a spinner",
+     "|\033[1G\033[0K" LINT "\033[1G-\033[1GError: gave up\nError: again\n" TRAVIS_FAILED, 1, "x",
+     false},
+    {"a result is written over a test's name",
+     "z\033[0G✓ z\na\033[2K\033[0G✗ a\n2 tests, 1 failure\n", 2, NULL, false},
+    {"a diff adds what looks like a command", "@@ -1 +1,2 @@\n+ lay tiles\n" TRAVIS_FAILED, 1, "x",
+     false},
+    {"Travis repeats a script of several lines",
+     "too slow\nThe command \"if ! x; then\n  echo Could not find x\nfi\n\" exited with 1.\n", 1,
+     NULL, false},
+    {"a passing test's name is no complaint", "it cannot find x ... ok\ntoo slow\n" TRAVIS_FAILED,
+     2, "x", false},
+    {"too little coverage is its own cause",
+     "Error: socket hang up\nCoverage of lines does not meet 90%\nTests: 1 passed, 1 total\n", 2,
+     NULL, false},
 };
 
 START_TEST(the_cause_lies_in_the_step_that_failed)

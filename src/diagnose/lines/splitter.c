@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "escapes.h"
 #include "wrapping.h"
 
-#define ESCAPE '\033'
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -33,35 +33,6 @@ static void append(struct bw_splitter *splitter, struct bw_partial_line *line, c
     splitter->offset += size;
 }
 
-/* `c` follows an ESC. Yields what follows the whole sequence, by the grammar of ECMA-48. */
-static const char *skip_escape(const char *c, const char *end)
-{
-    if (c < end && *c == ']') { /* a title or a hyperlink, up to BEL or the next ESC */
-        while (c < end && *c != '\a' && *c != ESCAPE)
-            c++;
-        return c < end && *c == '\a' ? c + 1 : c;
-    }
-    bool is_control_sequence = c < end && *c == '[';
-    char first_final = is_control_sequence ? '@' : '0';
-    for (c += is_control_sequence; c < end && *c >= ' ' && *c < first_final; c++)
-        ;
-    return c < end ? c + 1 : end;
-}
-
-/* And NULs, which would cut the line short. */
-static size_t remove_escapes(char *bytes, size_t size)
-{
-    bytes[size] = '\0';
-    char *kept = strchrnul(bytes, ESCAPE);
-    for (const char *c = kept, *end = bytes + size; c < end;) {
-        const char *text = *c == ESCAPE ? skip_escape(c + 1, end) : c + 1;
-        c = strchrnul(text, ESCAPE);
-        memmove(kept, text, (size_t)(c - text));
-        kept += c - text;
-    }
-    return (size_t)(kept - bytes);
-}
-
 /* A web page shows a log's blanks as these, and they stay in what is copied from it. */
 static size_t replace_no_break_spaces(char *bytes, size_t size)
 {
@@ -78,7 +49,8 @@ static size_t replace_no_break_spaces(char *bytes, size_t size)
 
 static void end_line(struct bw_splitter *splitter, struct bw_partial_line *partial)
 {
-    size_t size = remove_escapes(partial->bytes, partial->size);
+    bool is_red = false;
+    size_t size = bw_remove_escapes(partial->bytes, partial->size, &is_red);
     size = replace_no_break_spaces(partial->bytes, size);
     while (size > 0 && (partial->bytes[size - 1] == ' ' || partial->bytes[size - 1] == '\t'))
         size--;
@@ -88,7 +60,8 @@ static void end_line(struct bw_splitter *splitter, struct bw_partial_line *parti
     size_t mark = sizeof BYTE_ORDER_MARK - 1;
     if (size < mark || memcmp(partial->bytes, BYTE_ORDER_MARK, mark) != 0)
         mark = 0;
-    struct bw_line line = {partial->number, partial->offset, partial->bytes + mark, size - mark};
+    struct bw_line line = {partial->number, partial->offset, partial->bytes + mark, size - mark,
+                           is_red};
     if (line.size > 0)
         splitter->deliver(splitter, &line);
 }

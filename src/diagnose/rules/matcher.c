@@ -134,7 +134,7 @@ static bool is_echoed(struct bw_matcher *matcher, const struct bw_line *line)
         return false;
     if (matches(&matcher->echo->until, line) || ++matcher->echoed_lines > MOST_ECHOED_LINES)
         matcher->echo = NULL;
-    return true;
+    return matcher->echo;
 }
 
 static struct bw_rule *find_rule(struct bw_matcher *matcher, const struct bw_recent_line *recent,

@@ -5,6 +5,8 @@
 
 /* So many lines of other talk after an error show that a script carried on. */
 enum {
+    CHATTER_AFTER_PASSING_FAULT = 3,
+    CHATTER_BEFORE_SOURCE_ERROR = 3,
     CHATTER_BEFORE_KNOWN_ERROR = 8,
     CHATTER_BEFORE_ANY_ERROR = 20,
     CHATTER_BEFORE_WORDING = 50,
@@ -46,7 +48,8 @@ bool bw_suspect_is_passing_fault(const struct bw_verdict *verdict)
 {
     const struct bw_rule *rule = verdict->best.rule;
     return verdict->certainty == BW_SUSPECTED && rule && rule->is_built_in &&
-           bw_changes_find(&rule->remedy, BW_ACTION_WAIT);
+           (bw_changes_find(&rule->remedy, BW_ACTION_WAIT) ||
+            (rule->stray.source && rule->kind != BW_KIND_OUT_OF_MEMORY));
 }
 
 /* A mere wording may be part of the earlier error's own explanation. */
@@ -54,7 +57,19 @@ static unsigned chatter_needed_before(const struct bw_rule *rule)
 {
     if (rule->role == BW_ROLE_WORDING && rule->kind != BW_KIND_SOURCE_ERROR)
         return CHATTER_BEFORE_WORDING;
+    if (rule->role == BW_ROLE_ERROR && rule->kind == BW_KIND_SOURCE_ERROR)
+        return CHATTER_BEFORE_SOURCE_ERROR;
     return bw_rule_is_vague(rule) ? CHATTER_BEFORE_ANY_ERROR : CHATTER_BEFORE_KNOWN_ERROR;
+}
+
+/* A mere wording or hint may still be about the failed download. */
+static bool got_past_fault(const struct bw_verdict *verdict, const struct bw_rule *newcomer)
+{
+    return bw_suspect_is_passing_fault(verdict) && verdict->best.is_doubtful &&
+           verdict->chatter >= CHATTER_AFTER_PASSING_FAULT &&
+           newcomer->kind != verdict->best.rule->kind &&
+           (newcomer->kind == BW_KIND_SOURCE_ERROR || newcomer->role == BW_ROLE_SYMPTOM ||
+            newcomer->role == BW_ROLE_ERROR);
 }
 
 /* A script dies of its last error, unlike a compiler, whose first explains the rest. */
@@ -67,6 +82,8 @@ static bool script_carried_on(const struct bw_verdict *verdict, enum bw_rank ran
         return false;
     bool is_compilers = measure_file(verdict->best.text) > 0 ||
                         (earlier->kind == BW_KIND_SOURCE_ERROR && verdict->rank >= BW_RANK_ERROR);
+    if (got_past_fault(verdict, rule))
+        return true;
     return !is_compilers && rank != BW_RANK_HINT && verdict->chatter >= chatter_needed_before(rule);
 }
 
@@ -111,6 +128,7 @@ void bw_suspect_acquit(struct bw_verdict *verdict)
     bw_finding_clear(&verdict->rival.finding);
     free(verdict->target);
     *verdict = (struct bw_verdict){.matcher = verdict->matcher,
+                                   .reserve = verdict->reserve,
                                    .tests = verdict->tests,
                                    .progress_since_tests = verdict->progress_since_tests};
 }

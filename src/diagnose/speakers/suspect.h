@@ -25,5 +25,5 @@ void bw_suspect_take(struct bw_verdict *verdict, size_t age, enum bw_rank rank,
 
 void bw_suspect_restart_counts(struct bw_verdict *verdict);
 
-/* Forgets everything but the tests. */
+/* Forgets everything but the tests and the reserve. */
 void bw_suspect_acquit(struct bw_verdict *verdict);

@@ -5,6 +5,7 @@
 #include <buildwarden/sys/text.h>
 
 #include "aftermath.h"
+#include "reserve.h"
 #include "suspect.h"
 #include "words.h"
 
@@ -109,6 +110,7 @@ static void weigh_success(struct bw_verdict *verdict, const struct bw_rule *rule
 static void follow_tests(struct bw_verdict *verdict, const struct bw_rule *rule)
 {
     if (rule->role == BW_ROLE_TEST_RUN) {
+        bw_reserve_keep_suspect(verdict);
         if (!verdict->tests.is_running && verdict->certainty == BW_SUSPECTED)
             bw_verdict_move_on(verdict);
         verdict->tests.is_running = true;
@@ -182,14 +184,24 @@ static bool has_failed_to_build(const struct bw_verdict *verdict)
            !bw_suspect_was_outlived(verdict);
 }
 
+/* A line that only stands before the tally tells less. */
+static bool tells_more_than_tally(const struct bw_verdict *verdict)
+{
+    bool is_marked = verdict->best.rule || verdict->best.is_red;
+    return verdict->rank >= BW_RANK_GUESS && verdict->rank != BW_RANK_OWN && is_marked &&
+           verdict->progress < BW_SEVERAL_SIGNS;
+}
+
 static void weigh_failed_test(struct bw_verdict *verdict, struct bw_rule *rule)
 {
     if (verdict->tests.detail == 0 && has_failed_to_build(verdict))
         return;
-    bool is_recent = verdict->rank >= BW_RANK_HINT && verdict->rank != BW_RANK_OWN &&
-                     verdict->progress < BW_SEVERAL_SIGNS;
+    if (verdict->tests.detail == 0 && rule->role == BW_ROLE_TRAILER) {
+        bw_words_offer_last(verdict, 1);
+        bw_reserve_call_up(verdict);
+    }
     bw_test_run_report(&verdict->tests, &verdict->matcher->window, age_of_blamed(verdict, rule),
-                       rule, is_recent ? &verdict->best : NULL);
+                       rule, tells_more_than_tally(verdict) ? &verdict->best : NULL);
     verdict->progress_since_tests = 0;
     if (verdict->rank != BW_RANK_OWN)
         bw_suspect_acquit(verdict);
@@ -204,6 +216,8 @@ static void weigh_unclaimed(struct bw_verdict *verdict)
         bw_words_weigh(verdict, previous->rule);
     else if (verdict->rank != BW_RANK_NONE)
         bw_words_weigh_chatter(verdict);
+    if (bw_verdict_line(verdict, 0)->line.is_red)
+        bw_reserve_note_red(verdict);
 }
 
 bool bw_verdict_counts_progress(const struct bw_verdict *verdict)
@@ -222,6 +236,7 @@ void bw_verdict_weigh(struct bw_verdict *verdict, bool shows_progress)
     struct bw_rule *rule = recent->rule;
     bw_finding_follow(&verdict->best, recent);
     bw_finding_follow(&verdict->rival.finding, recent);
+    bw_finding_follow(&verdict->reserve.finding, recent);
     bw_finding_follow(&verdict->tests.failure, recent);
     if (bw_rule_is_about_tests(rule)) {
         if (rule->role != BW_ROLE_LEAD_IN)
@@ -255,7 +270,8 @@ void bw_verdict_reinstate(struct bw_verdict *verdict, struct bw_finding *finding
 
 void bw_verdict_name_step(struct bw_verdict *verdict, const char *name)
 {
-    struct bw_finding *findings[] = {&verdict->best, &verdict->tests.failure};
+    struct bw_finding *findings[] = {&verdict->best, &verdict->reserve.finding,
+                                     &verdict->tests.failure};
     for (size_t i = 0; i < BW_COUNT(findings); i++)
         if (findings[i]->text && !findings[i]->step)
             findings[i]->step = bw_copy(name);
@@ -264,6 +280,7 @@ void bw_verdict_name_step(struct bw_verdict *verdict, const char *name)
 void bw_verdict_forget_step(struct bw_verdict *verdict)
 {
     free(BW_TAKE(verdict->best.step));
+    free(BW_TAKE(verdict->reserve.finding.step));
     free(BW_TAKE(verdict->tests.failure.step));
 }
 
@@ -302,6 +319,7 @@ static bool outweighs_tests(const struct bw_verdict *verdict)
 
 enum bw_rank bw_verdict_conclude(struct bw_verdict *verdict, struct bw_finding *finding)
 {
+    bw_reserve_call_up(verdict);
     bool blames_tests = verdict->tests.detail > 0 && !outweighs_tests(verdict);
     enum bw_rank rank = blames_tests ? BW_RANK_ERROR : verdict->rank;
     *finding = bw_finding_move(blames_tests ? &verdict->tests.failure : &verdict->best);
@@ -314,6 +332,7 @@ enum bw_rank bw_verdict_conclude(struct bw_verdict *verdict, struct bw_finding *
 void bw_verdict_clear(struct bw_verdict *verdict)
 {
     bw_suspect_acquit(verdict);
+    bw_finding_clear(&verdict->reserve.finding);
     bw_finding_clear(&verdict->tests.failure);
     *verdict = (struct bw_verdict){.matcher = verdict->matcher};
 }
