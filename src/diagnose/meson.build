@@ -5,6 +5,7 @@ core_sources += files(
   'cause/advice.c',
   'cause/finding.c',
   'cause/lookup.c',
+  'cause/pip.c',
   'cause/place.c',
   'lines/escapes.c',
   'lines/splitter.c',

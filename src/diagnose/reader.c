@@ -7,6 +7,7 @@
 
 #include "cause/advice.h"
 #include "cause/lookup.h"
+#include "cause/pip.h"
 #include "lines/wrapping.h"
 #include "steps.h"
 
@@ -99,6 +100,8 @@ struct bw_cause *bw_reader_finish(struct bw_reader *reader, enum bw_outcome outc
         bw_autofree char *name = bw_finding_capture(&finding, "name");
         bw_look_for(finding.rule->lacks, name, reader->command, cause);
     }
+    if (reader->command)
+        bw_fit_pip_advice(reader->command, cause);
     return cause;
 }
 

@@ -92,6 +92,33 @@ def test_absent_header_gets_the_package_that_the_system_names(box: Sandbox) -> N
     assert "sudo apt-get install libtiles-dev" in fail(box, "gcc -c a.c")["advice"]
 
 
+NO_YAML = "ModuleNotFoundError: No module named 'yaml'"
+INTO_VENV = ["python3 -m venv --system-site-packages .venv && . .venv/bin/activate"]
+
+
+@pytest.mark.parametrize("files, program, first, python", [
+    ([], "python3", [], "python3"),
+    (["EXTERNALLY-MANAGED", "ensurepip"], "python3", INTO_VENV, "python3"),
+    (["EXTERNALLY-MANAGED"], "pip", ["sudo apt-get install python3-venv", *INTO_VENV], "python3"),
+    (["EXTERNALLY-MANAGED"], "own/bin/pip", [], "own/bin/python3"),
+    ([], "python3.9", [], "python3.9"),
+], ids=["free", "managed", "without venv", "in a venv", "by version"])
+def test_advice_to_run_pip_suits_the_python(box: Sandbox, files: list[str], program: str,
+                                            first: list[str], python: str) -> None:
+    real = box.write("usr/bin/python3.9", f'#!/bin/sh\necho "{NO_YAML}"; exit 1\n')
+    real.chmod(0o755)
+    box.write("own/pyvenv.cfg", "").with_name("bin").mkdir()
+    for link in ("usr/bin/python3", "usr/bin/pip", "own/bin/python3", "own/bin/pip"):
+        (box.work / link).symlink_to(real)
+    for name in files:
+        box.write(f"usr/lib/python3.9/{name}", "")
+    box.env["PATH"] = f"{real.parent}:{box.env['PATH']}"
+    box.run("buildwarden", "--swap", "off", "--", program, "build")
+    advice = box.show()["attempts"][-1]["cause"]["advice"].splitlines()
+    assert [line.strip() for line in advice if line.startswith(" ")] == [
+        *first, f"{python} -m pip install pyyaml"]
+
+
 def test_library_that_is_a_dangling_link(box: Sandbox) -> None:
     need("gcc")
     box.write("lib/keep", "").with_name("libtiles.so").symlink_to("libtiles.so.1")
