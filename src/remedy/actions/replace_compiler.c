@@ -11,11 +11,20 @@ static bool suspects_a_compiler(const struct bw_cause *cause)
     return false;
 }
 
+/* configure says only that the "C compiler" does not work, and its rule suspects the flags. */
+static bool fails_trial_of(const struct bw_cause *cause, const struct bw_language *language)
+{
+    const char *name = language == &bw_languages[BW_LANGUAGE_CXX] ? "C++ compiler" : "C compiler";
+    const char *flags = language->flag_settings[0];
+    return flags && bw_rule_suspects(cause, flags) && bw_mentions(cause->text, name);
+}
+
 /* Only a compiler that the failure is about: another may never be used. */
 static bool is_blamed(const struct bw_cause *cause, const struct bw_language *language,
                       const struct bw_holder *holder, const char *missing)
 {
-    if (holder->kind != BW_IN_CACHE && bw_rule_suspects(cause, language->compiler_variable))
+    if (holder->kind != BW_IN_CACHE &&
+        (bw_rule_suspects(cause, language->compiler_variable) || fails_trial_of(cause, language)))
         return true;
     /* Around a line that blames some other program, the compiler may be named in passing. */
     bw_autofree char *passage = bw_cause_passage(cause);
