@@ -139,6 +139,11 @@ static bool is_to_be_judged(const char *path, const struct bw_strings *folders)
            !bw_is_dated_back(path); /* by an earlier resume */
 }
 
+static bool is_object(const char *name)
+{
+    return bw_ends_with(name, ".o") || bw_ends_with(name, ".lo");
+}
+
 static void sweep(struct resume *resume, struct window window, const struct bw_strings *folders)
 {
     const int options = FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV;
@@ -148,7 +153,7 @@ static void sweep(struct resume *resume, struct window window, const struct bw_s
     for (FTSENT *entry; (entry = fts_read(tree));) {
         if (bw_same(entry->fts_name, ".ninja_log"))
             filter_ninja_log(entry->fts_path, window);
-        else if (bw_ends_with(entry->fts_name, ".o") && was_written_in(window, entry->fts_path))
+        else if (is_object(entry->fts_name) && was_written_in(window, entry->fts_path))
             distrust(resume, entry->fts_path, bw_file_shows_loss(entry->fts_path));
     }
     fts_close(tree);

@@ -102,6 +102,17 @@ def test_a_truncated_object_is_set_aside_and_made_again(box: Sandbox, size: int)
     assert (box.work / "helper.o.buildwarden-old").stat().st_size == size
 
 
+def test_an_object_behind_a_libtool_file_is_made_again(box: Sandbox) -> None:
+    write_program(box)
+    box.write("Makefile", "app: main.o helper.lo\n\t$(CC) -o $@ main.o .libs/helper.o\n"
+              "helper.lo: helper.c\n\tmkdir -p .libs; $(CC) -c $< -o .libs/helper.o; echo >$@\n"
+              "VPATH = .\n")
+    box.ok("make", "helper.lo")
+    os.truncate(box.work / ".libs/helper.o", 100)
+    box.ok("buildwarden", "--", "make")
+    box.ok("./app")
+
+
 def test_objects_that_one_accident_damaged_cost_one_attempt(box: Sandbox) -> None:
     write_program(box)
     box.ok("make")
@@ -178,6 +189,15 @@ def test_an_object_that_was_not_made_again_is_put_back(box: Sandbox) -> None:
     box.write("helper.o", "\177ELF\2\1\1")
     assert box.run("buildwarden", "--", "cc", "main.c", "helper.o").returncode == 1
     assert [path.name for path in box.work.glob("helper.o*")] == ["helper.o"]
+
+
+@pytest.mark.parametrize("language, changed", [("C", {"CC": "gcc"}), ("C++", {"CXX": "g++"})])
+def test_configure_gets_a_compiler_for_the_one_that_is_missing(box: Sandbox, language: str,
+                                                               changed: Json) -> None:
+    box.write("configure", f"#!/bin/sh\n${min(changed)} --version >config.log 2>&1 && exit\n"
+              f"echo 'configure: error: {language} compiler cannot create executables'; exit 77\n")
+    box.ok("buildwarden", "--", "./configure", env={"CC": "gcc-3", "CXX": "g++-3"})
+    assert box.show()["changes"]["env"] == changed
 
 
 def test_the_cause_names_the_variable_that_holds_the_bad_word(box: Sandbox) -> None:

@@ -104,6 +104,7 @@ def test_what_the_disk_may_have_lost_is_made_again(box: Sandbox, queue: Queue) -
                              "build n.h: write\n")
     box.write("main.c", '#include "n.h"\nint part(void);\nint main(void) { return N - part(); }\n')
     box.write("part.c", "int part(void) { return 42; }\n")
+    box.write("Makefile", "p.lo:\n\techo part.o >$@\n")
     box.write("old.c", "int old;\n")
     box.ok("make", "old.o")
     for name, age in (("old.c", 1000), ("old.o", 900)):
@@ -111,12 +112,12 @@ def test_what_the_disk_may_have_lost_is_made_again(box: Sandbox, queue: Queue) -
     before = (box.work / "old.o").stat().st_mtime
 
     run = queue.submit("--no-gate", "--", "sh", "-ec",
-                       "ninja; make old.o part.o; echo $$ >>held.starts; "
+                       "ninja; make old.o part.o p.lo; test -s p.lo; echo $$ >>held.starts; "
                        "until [ -e held.go ]; do sleep 0.05; done; gcc main.c *.o; ./a.out")
     queue.await_start()
     wait_for(lambda: box.show(run)["attempt_count"] == 1, "the attempt's record")
     queue.crash()
-    for name in ("n.h", "part.o"):
+    for name in ("n.h", "part.o", "p.lo"):
         (box.work / name).write_bytes(b"")
     (box.state / "daemon/boot-id").write_text("an earlier boot\n")
 

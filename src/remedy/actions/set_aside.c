@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <buildwarden/sys/file_time.h>
 #include <buildwarden/tools/file_form.h>
 
 /* A search gives up after this many names; a built PyTorch tree has about 100,000. */
@@ -178,6 +179,19 @@ static void weigh(const struct bw_failure *failure, const struct bw_action *prop
     }
 }
 
+/* Under libtool, make knows only a.lo and liba.la, which stand for a.o, .libs/a.o and the like. */
+static void date_back_libtool_target(const char *path)
+{
+    const char *name = bw_base_name(path), *end = strstr(name, ".so.") ?: strrchr(name, '.');
+    if (!end || !bw_is_object_name(name))
+        return;
+    bw_autofree char *folder = bw_copy_n(path, (size_t)(name - path));
+    bw_autofree char *target =
+        bw_format("%s%s%.*s.l%c", folder, bw_ends_with(folder, "/.libs/") ? "../" : "",
+                  (int)(end - name), name, bw_ends_with(name, ".o") ? 'o' : 'a');
+    bw_date_back(target);
+}
+
 /* Renames any regular file in the build's folders. Whether it should be is the caller's to know. */
 static int perform(const struct bw_action *action, const struct bw_changes *changes,
                    const struct bw_command *typed, struct bw_error *error)
@@ -193,6 +207,7 @@ static int perform(const struct bw_action *action, const struct bw_changes *chan
     bw_autofree char *aside = bw_format("%s" BW_ASIDE_SUFFIX, real);
     if (rename(real, aside) < 0)
         return bw_fail(error, -errno, "cannot set %s aside: %s", real, strerror(errno));
+    date_back_libtool_target(real);
     return 0;
 }
 
