@@ -1,4 +1,6 @@
 /* One start of the command, from its first byte of output to its cause. */
+#include <unistd.h>
+
 #include <buildwarden/remedy.h>
 #include <buildwarden/sys/units.h>
 
@@ -251,6 +253,14 @@ static enum bw_trouble run_command(struct attempt *attempt, const struct bw_comm
     return findings.trouble;
 }
 
+/* Or a download that keeps breaking off would leave a copy for each attempt. */
+static void note_absent(const struct bw_supervisor *supervisor)
+{
+    for (size_t i = 0; i < supervisor->set_aside.count; i++)
+        if (access(supervisor->set_aside.items[i], F_OK) < 0)
+            bw_outputs_note(&supervisor->outputs, BW_NOTE_ABSENT, supervisor->set_aside.items[i]);
+}
+
 enum bw_trouble bw_attempt_make(struct bw_supervisor *supervisor)
 {
     const struct bw_assignment *assignment = supervisor->assignment;
@@ -269,6 +279,7 @@ enum bw_trouble bw_attempt_make(struct bw_supervisor *supervisor)
     bw_remedy_raise_limits(&run->changes);
 
     supervisor->outputs = bw_outputs_of(&command);
+    note_absent(supervisor);
     struct attempt attempt = {
         .supervisor = supervisor,
         .output_listener = {on_relayed},
@@ -300,6 +311,9 @@ void bw_attempt_close(struct bw_supervisor *supervisor, bool will_retry)
     bw_spoilt_tell(spoilt, supervisor->assignment->listener);
     if (bw_exit_is_success(exit))
         bw_spoilt_warn_unless_remade(spoilt, supervisor->assignment->listener);
+    for (size_t i = 0; will_retry && i < spoilt->set_aside.count; i++)
+        if (!bw_strings_contain(&supervisor->set_aside, spoilt->set_aside.items[i]))
+            bw_strings_add(&supervisor->set_aside, spoilt->set_aside.items[i]);
     bw_spoilt_clear(spoilt);
     bw_child_dismiss(&supervisor->child);
     bw_outputs_close(outputs);

@@ -139,6 +139,7 @@ void bw_supervisor_run(struct bw_supervisor *supervisor, const struct bw_assignm
     supervisor->assignment = assignment;
     supervisor->run = run;
     supervisor->input = bw_input_mark();
+    supervisor->set_aside = bw_strings_from(assignment->set_aside.items);
     run->status = BW_STATUS_RUNNING;
     run->stop_reason = BW_STOP_NONE;
     run->exit = (struct bw_exit){0};
@@ -151,7 +152,8 @@ void bw_supervisor_run(struct bw_supervisor *supervisor, const struct bw_assignm
     bw_input_mark_clear(&supervisor->input);
     bw_remedy_put_back(run, assignment->command);
     if (supervisor->stop_signal == 0)
-        bw_warn_unless_replaced(&assignment->set_aside, assignment->listener);
+        bw_warn_unless_replaced(&supervisor->set_aside, assignment->listener);
+    bw_strings_clear(&supervisor->set_aside);
 
     run->status = status_for(run->stop_reason);
     run->duration_ms += bw_monotonic_ms() - start_ms;

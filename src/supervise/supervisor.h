@@ -30,8 +30,9 @@ struct bw_supervisor {
     const struct bw_assignment *assignment;
     struct bw_run *run;
     struct bw_input_mark input;
-    struct bw_outputs outputs; /* of the current attempt */
-    struct bw_spoilt spoilt;   /* likewise */
+    struct bw_outputs outputs;   /* of the current attempt */
+    struct bw_spoilt spoilt;     /* likewise */
+    struct bw_strings set_aside; /* before a resume or a retry, to be made again */
     struct bw_governor *governor;
     struct bw_listener governor_listener;
     struct bw_governor_host governor_host;

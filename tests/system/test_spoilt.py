@@ -135,6 +135,36 @@ def test_a_file_from_before_keeps_its_content_and_is_made_again(box: Sandbox) ->
     assert box.run("make", "-q").returncode == 1
 
 
+EDIT_IN_PLACE = "notes: FORCE\n\t-sed -i s/v1/v2/ $@\n\t{}\nFORCE:\n"
+
+
+def test_a_rewritten_file_that_git_tracks_stays_in_place(box: Sandbox) -> None:
+    need("git")
+    box.write("notes", "mine, v1\n")
+    box.write("Makefile", EDIT_IN_PLACE.format("exit 137"))
+    box.ok("sh", "-c", "git init && git add notes")
+    once(box, "make")
+    assert (box.work / "notes").read_text() == "mine, v2\n"
+
+
+def test_a_success_without_a_rewritten_file_says_where_it_is(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    box.write("notes", "mine, v1\n")
+    box.write("Makefile", EDIT_IN_PLACE.format("./build"))
+    result = box.ok("buildwarden", "-q", RULES_OPTION, "--", "make")
+    assert f"check NAME.buildwarden-old and rename it: {box.work}/notes" in result.stderr
+    assert (box.work / "notes.buildwarden-old").read_text() == "mine, v2\n"
+
+
+def test_a_rewritten_file_outlasts_a_second_kill(box: Sandbox) -> None:
+    box.write("notes", "mine, v1\n")
+    box.write("Makefile", EDIT_IN_PLACE.format("echo more >>$@; exit 137"))
+    for _ in range(2):
+        assert "renamed NAME.buildwarden-old" in once(box, "make").stderr
+    assert (box.work / "notes.buildwarden-old").read_text() == "mine, v2\nmore\n"
+    assert (box.work / "notes.buildwarden-old.2").read_text() == "more\n"
+
+
 def test_a_kill_spares_all_that_was_finished_or_is_the_users(box: Sandbox) -> None:
     need("git")
     box.write("old.o", "")
@@ -186,10 +216,11 @@ def test_a_plain_failure_leaves_what_it_would_bare(box: Sandbox) -> None:
 
 
 def test_a_retry_does_not_skip_a_step_that_wrote_and_then_failed(box: Sandbox) -> None:
-    script_failures(box, "wrong-mode")
+    script_failures(box, "wrong-mode", "hiccup")
     box.write("Makefile", "download:\n\techo half >$@; ./build && echo whole >$@\n")
     box.ok("buildwarden", RULES_OPTION, "--", "make")
     assert (box.work / "download").read_text() == "whole\n"
+    assert [path.name for path in box.work.glob("download.*")] == ["download.buildwarden-old"]
 
 
 @pytest.mark.parametrize("target", ["out", "../out", "{work}/out"])

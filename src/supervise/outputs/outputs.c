@@ -93,6 +93,9 @@ static void take_note(struct bw_notes *notes, enum bw_note note, const char *pat
     case BW_NOTE_NINJA_TARGET:
         add(&notes->ninja_targets, path);
         break;
+    case BW_NOTE_ABSENT:
+        add(&notes->absent, path);
+        break;
     case BW_NOTE_KILL:
         notes->saw_kill = true;
         break;
@@ -118,6 +121,7 @@ void bw_notes_clear(struct bw_notes *notes)
 {
     bw_strings_clear(&notes->folders);
     bw_strings_clear(&notes->at_risk);
+    bw_strings_clear(&notes->absent);
     bw_strings_clear(&notes->failed_targets);
     bw_strings_clear(&notes->killed_targets);
     bw_strings_clear(&notes->ninja_targets);

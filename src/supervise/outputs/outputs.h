@@ -17,6 +17,7 @@ enum bw_note {
     BW_NOTE_KILLED_TARGET, /* the same, with the status of a kill */
     BW_NOTE_NINJA_TARGET,  /* a word after "FAILED:", which any program may have said */
     BW_NOTE_KILL,          /* something of the build was killed; it takes an empty path */
+    BW_NOTE_ABSENT,        /* as the attempt began */
 };
 
 struct bw_outputs {
@@ -39,6 +40,7 @@ struct bw_notes {
     struct bw_strings folders; /* the latest first */
     struct bw_strings at_risk; /* once for each note that stands */
     struct bw_strings failed_targets, killed_targets, ninja_targets;
+    struct bw_strings absent;
     bool saw_kill;
 };
 

@@ -1,6 +1,7 @@
 #include "spoilt.h"
 
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -37,7 +38,8 @@ enum fate {
     KEEP,
     DATE_BACK,
     REMOVE,
-    REMOVE_IF_NEW, /* or else date it back */
+    SET_ASIDE,
+    REMOVE_IF_NEW, /* one of those three */
 };
 
 static const enum fate fates[][BW_FORM_PROGRAM + 1] = {
@@ -90,14 +92,23 @@ static bool is_empty(const char *path)
 
 static enum fate fate_of(const struct sweep *sweep, const char *path, enum witness witness)
 {
-    enum fate fate = fates[witness][bw_file_form(path)];
+    enum bw_file_form form = bw_file_form(path);
+    enum fate fate = fates[witness][form];
     if (fate == KEEP || (witness == NOBODY && bw_is_checked_in(path)))
         return KEEP;
     if (fate != REMOVE_IF_NEW)
         return fate;
     /* Half a log is what tells why there is no other half. */
     bool is_new = bw_was_created(path, sweep->began) && !bw_ends_with(path, ".log");
-    return is_new || is_empty(path) ? REMOVE : DATE_BACK;
+    if (is_empty(path) || bw_strings_contain(&sweep->notes.absent, path))
+        return REMOVE;
+    if (!is_new)
+        return DATE_BACK;
+    if (form == BW_FORM_BLANK || bw_is_object_name(bw_base_name(path)) ||
+        bw_strings_contain(&sweep->notes.at_risk, path))
+        return REMOVE;
+    /* `sed -i`, like a package manager with its lock file, puts the user's text in a new file. */
+    return bw_is_checked_in(path) ? DATE_BACK : SET_ASIDE;
 }
 
 static bool is_of_attempt(const struct sweep *sweep, const char *path)
@@ -111,7 +122,19 @@ static void record(struct bw_spoilt *spoilt, struct bw_strings *list, const char
 {
     bw_paths_drop(&spoilt->removed, path);
     bw_paths_drop(&spoilt->dated_back, path);
+    bw_paths_drop(&spoilt->set_aside, path);
     bw_strings_add(list, path);
+}
+
+/* What an earlier attempt set aside may be the only copy, so later ones get a number. */
+static bool set_aside(const char *path)
+{
+    bw_autofree char *aside = bw_format("%s" BW_ASIDE_SUFFIX, path);
+    for (unsigned number = 2; access(aside, F_OK) == 0; number++) {
+        free(aside);
+        aside = bw_format("%s" BW_ASIDE_SUFFIX ".%u", path, number);
+    }
+    return rename(path, aside) == 0;
 }
 
 static void judge(struct sweep *sweep, const char *path, enum witness witness)
@@ -124,6 +147,8 @@ static void judge(struct sweep *sweep, const char *path, enum witness witness)
         return;
     if (fate == REMOVE && unlink(path) == 0)
         record(sweep->spoilt, &sweep->spoilt->removed, path);
+    else if (fate == SET_ASIDE && set_aside(path))
+        record(sweep->spoilt, &sweep->spoilt->set_aside, path);
     else if (bw_date_back(path))
         record(sweep->spoilt, &sweep->spoilt->dated_back, path);
 }
@@ -278,6 +303,8 @@ static void tell_of(struct bw_listener *listener, enum bw_notice_level level, co
 void bw_spoilt_tell(const struct bw_spoilt *spoilt, struct bw_listener *listener)
 {
     tell_of(listener, BW_NOTICE_PROGRESS, "removed, as half-written", &spoilt->removed);
+    tell_of(listener, BW_NOTICE_PROGRESS,
+            "renamed NAME" BW_ASIDE_SUFFIX ", as it may be half-written", &spoilt->set_aside);
     tell_of(listener, BW_NOTICE_PROGRESS, "dated back, to be made again", &spoilt->dated_back);
 }
 
@@ -293,6 +320,7 @@ void bw_spoilt_warn_unless_remade(const struct bw_spoilt *spoilt, struct bw_list
     bw_autostrings struct bw_strings unmade = {0};
     add_unless_remade(&unmade, &spoilt->removed);
     add_unless_remade(&unmade, &spoilt->dated_back);
+    add_unless_remade(&unmade, &spoilt->set_aside);
     tell_of(listener, BW_NOTICE_WARNING,
             "the command succeeded, but may have used what was half-written; run it again to make",
             &unmade);
@@ -303,7 +331,7 @@ void bw_warn_unless_replaced(const struct bw_strings *set_aside, struct bw_liste
     bw_autostrings struct bw_strings missing = {0};
     add_unless_remade(&missing, set_aside);
     tell_of(listener, BW_NOTICE_WARNING,
-            "set aside after the interruption, and still missing; run its step "
+            "set aside as perhaps half-written, and still missing; run its step "
             "again, or check NAME" BW_ASIDE_SUFFIX " and rename it",
             &missing);
 }
@@ -312,6 +340,7 @@ void bw_spoilt_clear(struct bw_spoilt *spoilt)
 {
     bw_strings_clear(&spoilt->removed);
     bw_strings_clear(&spoilt->dated_back);
+    bw_strings_clear(&spoilt->set_aside);
 }
 
 static bool has_writer(const struct bw_strings *paths)

@@ -2,7 +2,7 @@
  * A killed job can leave a file that make takes for finished: an empty or partial object, an empty
  * program, half of a generator's output. This finds such files among those that an attempt wrote.
  * One that holds nothing from before the attempt is removed. Any other, and any in doubt, is only
- * dated back, which has it made again and loses nothing.
+ * dated back or renamed, which has it made again and loses nothing.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 #include "outputs.h"
 
 struct bw_spoilt {
-    struct bw_strings removed, dated_back;
+    struct bw_strings removed, dated_back, set_aside;
 };
 
 /* Each of these adds to `spoilt`. */
