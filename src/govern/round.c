@@ -49,7 +49,8 @@ struct attempt {
     pid_t leader_pid;
     uint64_t leading_since_ms;
     uint64_t best_ceiling_bytes, waited_ms;
-    bool is_ending; /* the build has been told to end */
+    uint64_t trusted_ceiling_bytes; /* the highest since every process was last read */
+    bool is_ending;                 /* the build has been told to end */
 };
 
 struct bw_rounds {
@@ -204,6 +205,18 @@ static bool may_run_short(const struct attempt *attempt)
     return bytes > attempt->memory.headroom_bytes / 4;
 }
 
+/* Memory that came or went with no job to show for it may be that of a process left unread. */
+static void doubt_the_resting(struct attempt *attempt)
+{
+    uint64_t bytes = attempt->limits.ceiling_bytes;
+    bool is_unexplained = bytes > attempt->best_ceiling_bytes + BW_SMALL_BYTES ||
+                          bytes + BW_NOTABLE_BYTES < attempt->trusted_ceiling_bytes;
+    if (is_unexplained)
+        bw_tree_doubt(&attempt->tree);
+    if (is_unexplained || bytes > attempt->trusted_ceiling_bytes)
+        attempt->trusted_ceiling_bytes = bytes;
+}
+
 static void set_limits(struct bw_rounds *rounds, const struct bw_contest *contest)
 {
     struct attempt *attempt = &rounds->attempt;
@@ -217,14 +230,10 @@ static void set_limits(struct bw_rounds *rounds, const struct bw_contest *contes
         .owed_bytes = contest->owed_bytes,
         .can_spill = bw_enforcer_may_attach(&rounds->enforcer),
     };
-    /*
-     * One sample alone may count an ending job's memory twice: as the job's, and as free. So a new
-     * best must hold for two samples, and in the next even the stopped jobs are read.
-     */
+    /* One sample may count an ending job's memory twice, so a new best must hold for two. */
     uint64_t before_bytes = attempt->limits.ceiling_bytes ?: UINT64_MAX;
     attempt->limits = bw_limits_for(&memory, &usage, rounds->setup->options);
-    if (attempt->limits.ceiling_bytes > attempt->best_ceiling_bytes + BW_SMALL_BYTES)
-        bw_tree_doubt(&attempt->tree);
+    doubt_the_resting(attempt);
     attempt->best_ceiling_bytes =
         BW_MAX(attempt->best_ceiling_bytes, BW_MIN(before_bytes, attempt->limits.ceiling_bytes));
 }

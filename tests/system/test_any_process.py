@@ -93,3 +93,13 @@ def test_a_program_with_another_run_time_runs_as_it_does_bare(box: Sandbox,
     box.write("a.c", "int main(void) { return 0; }\n")
     box.ok(*compiler, "a.c")
     assert box.ok("buildwarden", "--", "env", "ASAN_OPTIONS=", "./a.out").stderr == ""
+
+
+def test_a_waiting_parent_that_turns_heavy_is_seen_in_time(box: Sandbox, cap: Cap) -> None:
+    """A small process that sleeps beside its child is seldom read."""
+    box.write("generate.py", GENERATOR)
+    expected = box.ok("python3", "generate.py").stdout
+    limit = cap(110)
+    line = "exec 3> >(cat) 4<> <(:); read -t 0.7 -u 4; exec python3 generate.py"
+    assert box.ok("buildwarden", "--", "sh", "-c", f"bash -c '{line}' && true").stdout == expected
+    assert (limit.oom_kills(), box.show()["attempt_count"]) == (0, 1)
