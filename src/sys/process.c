@@ -22,6 +22,7 @@ enum stat_field {
     STAT_CHILDREN_SYSTEM_TIME,
     STAT_START_TIME = 22,
     STAT_VIRTUAL_SIZE,
+    STAT_RESIDENT_PAGES,
 };
 
 static uint64_t pages_to_bytes(uint64_t pages)
@@ -41,7 +42,7 @@ int bw_process_parse(const char *stat_text, struct bw_process *process)
     if (!open || !close || close < open || close[1] != ' ' || !close[2])
         return -EINVAL;
 
-    uint64_t field[STAT_VIRTUAL_SIZE + 1];
+    uint64_t field[STAT_RESIDENT_PAGES + 1];
     const char *cursor = close + 3;
     for (size_t i = STAT_PARENT; i < BW_COUNT(field); i++) {
         char *end;
@@ -60,6 +61,7 @@ int bw_process_parse(const char *stat_text, struct bw_process *process)
             ticks_to_ms(field[STAT_CHILDREN_USER_TIME] + field[STAT_CHILDREN_SYSTEM_TIME]),
         .major_faults = field[STAT_MAJOR_FAULTS],
         .virtual_bytes = field[STAT_VIRTUAL_SIZE],
+        .resident_bytes = pages_to_bytes(field[STAT_RESIDENT_PAGES]),
     };
     memcpy(process->name, open + 1, BW_MIN((size_t)(close - open - 1), sizeof process->name - 1));
     return 0;

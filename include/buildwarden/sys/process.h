@@ -25,7 +25,8 @@ struct bw_process {
     uint64_t user_cpu_ms;     /* of that, outside the kernel */
     uint64_t children_cpu_ms; /* of the children that it has waited for */
     uint64_t major_faults;
-    uint64_t virtual_bytes; /* 0 from the moment that it starts to exit */
+    uint64_t virtual_bytes;  /* 0 from the moment that it starts to exit */
+    uint64_t resident_bytes; /* with the pages of files */
 };
 
 struct bw_processes {

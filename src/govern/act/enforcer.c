@@ -13,7 +13,7 @@
 
 /* What stood in a tracer's way may pass: a vfork, or another job's file on a full disk. */
 #define TRY_AGAIN_MS 5000
-#define CHECK_SIGNALS_MS 500
+#define CHECK_SIGNALS_MS 1000
 
 static uint64_t now_ms(const struct bw_enforcer *enforcer)
 {

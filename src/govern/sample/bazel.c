@@ -44,10 +44,13 @@ static pid_t server_of(pid_t client)
     return server;
 }
 
-/*
- * A search reads every process on the machine, and under --batch there is never a server. So it is
- * made again only when the client has become twice as old.
- */
+/* What has a child is a launcher, such as bazelisk, or under --batch is itself the server. */
+static bool is_client(const struct bw_member *member)
+{
+    return bw_starts_with(member->process.name, "bazel") && member->children == 0;
+}
+
+/* A search reads every process, so it is made again only when the client is twice as old. */
 static bool is_due(const struct bw_member *client, uint64_t now_ms)
 {
     uint64_t age_then_ms = bw_less(client->server_sought_ms, client->seen_since_ms);
@@ -58,7 +61,7 @@ void bw_follow_bazel(struct bw_tree *tree)
 {
     uint64_t now_ms = bw_monotonic_ms();
     BW_FOR_MEMBERS (member, tree) {
-        if (!bw_starts_with(member->process.name, "bazel") || !is_due(member, now_ms))
+        if (!is_client(member) || !is_due(member, now_ms))
             continue;
         member->server_sought_ms = now_ms;
         pid_t server = server_of(member->process.id.pid);

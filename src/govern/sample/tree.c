@@ -6,8 +6,8 @@
 #include <buildwarden/govern.h>
 #include <buildwarden/sys/units.h>
 
-/* For how long what is at rest may go unread, while no process is born. */
-#define LONGEST_REST_MS 500
+/* For how long what is at rest may go unread, while the free memory gives no cause for doubt. */
+#define LONGEST_REST_MS 1000
 
 /* The same for the whole list of processes, and for one as small as a shell or a driver. */
 #define LONGEST_LULL_MS 2000
@@ -157,12 +157,27 @@ static void look_for_births(struct bw_tree *tree, uint64_t now_ms)
     }
 }
 
+/* This reads one file, where a refresh reads two or three. */
+static bool is_unchanged(const struct bw_process *before)
+{
+    struct bw_process now;
+    return bw_process_read("", before->id.pid, &now) == 0 && bw_same_process(now.id, before->id) &&
+           now.parent == before->parent && now.state == before->state &&
+           now.cpu_ms == before->cpu_ms && now.children_cpu_ms == before->children_cpu_ms &&
+           now.resident_bytes == before->resident_bytes && strcmp(now.name, before->name) == 0;
+}
+
 /* Stopped; or only waiting for a child, as does the shell that ninja puts above each job. */
-static bool is_at_rest(const struct bw_member *member, uint64_t now_ms)
+static bool is_at_rest(struct bw_member *member, uint64_t now_ms)
 {
     bool only_waits = member->process.state == 'S' && member->children > 0 && !member->job;
+    if (member->read_ms == 0 || !(only_waits || member->process.state == 'T'))
+        return false;
     uint64_t most_ms = only_waits && member->bytes < TINY_BYTES ? LONGEST_LULL_MS : LONGEST_REST_MS;
-    return (only_waits || member->process.state == 'T') && now_ms - member->read_ms < most_ms;
+    if (now_ms - member->read_ms < most_ms)
+        return true;
+    member->read_ms = now_ms;
+    return is_unchanged(&member->process);
 }
 
 static void count_children(struct bw_tree *tree)
