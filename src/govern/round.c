@@ -156,13 +156,19 @@ static struct usage add_up(const struct bw_tree *tree)
     return usage;
 }
 
+/* The sum can be too high, as with forks that have been evicted but for what they share. */
+static uint64_t build_bytes(const struct attempt *attempt)
+{
+    const struct usage *usage = &attempt->usage;
+    return BW_MIN(usage->job_bytes + usage->other_bytes, attempt->memory.limit_bytes) +
+           usage->swapped_bytes;
+}
+
 static void count(struct bw_rounds *rounds)
 {
     struct attempt *attempt = &rounds->attempt;
     struct bw_counters *counters = &attempt->findings.counters;
-    const struct usage *usage = &attempt->usage;
-    counters->peak_memory_bytes = BW_MAX(
-        counters->peak_memory_bytes, usage->job_bytes + usage->other_bytes + usage->swapped_bytes);
+    counters->peak_memory_bytes = BW_MAX(counters->peak_memory_bytes, build_bytes(attempt));
     counters->swap_bytes = rounds->leases.bytes;
     counters->spill_written_bytes =
         rounds->kernel->store_totals(rounds->kernel).written_bytes - attempt->written_before_bytes;
@@ -348,7 +354,7 @@ static void tell_of_sample(struct bw_rounds *rounds)
     const struct usage *usage = &attempt->usage;
     const struct bw_counters *counters = &attempt->findings.counters;
     const struct bw_sample sample = {
-        .build_bytes = usage->job_bytes + usage->other_bytes + usage->swapped_bytes,
+        .build_bytes = build_bytes(attempt),
         .headroom_bytes = bw_less(attempt->limits.budget_bytes, usage->job_bytes),
         .swapped_bytes = usage->swapped_bytes,
         .leased_bytes = rounds->leases.bytes,

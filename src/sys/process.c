@@ -15,15 +15,20 @@
 /* Numbered as in proc(5). */
 enum stat_field {
     STAT_PARENT = 4,
+    STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS,
     STAT_MAJOR_FAULTS = 12,
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME,
     STAT_CHILDREN_USER_TIME,
     STAT_CHILDREN_SYSTEM_TIME,
+    STAT_THREADS = 20,
     STAT_START_TIME = 22,
     STAT_VIRTUAL_SIZE,
     STAT_RESIDENT_PAGES,
 };
+
+#define PF_FORKNOEXEC 0x40
 
 static uint64_t pages_to_bytes(uint64_t pages)
 {
@@ -51,15 +56,19 @@ int bw_process_parse(const char *stat_text, struct bw_process *process)
             return -EINVAL;
         cursor = end;
     }
+    pid_t pid = (pid_t)strtol(stat_text, NULL, 10);
     *process = (struct bw_process){
-        .id = {(pid_t)strtol(stat_text, NULL, 10), field[STAT_START_TIME]},
+        .id = {pid, field[STAT_START_TIME]},
+        .thread = close[2] == 'Z' && field[STAT_THREADS] > 1 ? 0 : pid,
         .parent = (pid_t)field[STAT_PARENT],
         .state = close[2],
+        .is_fork = (field[STAT_FLAGS] & PF_FORKNOEXEC) != 0,
         .cpu_ms = ticks_to_ms(field[STAT_USER_TIME] + field[STAT_SYSTEM_TIME]),
         .user_cpu_ms = ticks_to_ms(field[STAT_USER_TIME]),
         .children_cpu_ms =
             ticks_to_ms(field[STAT_CHILDREN_USER_TIME] + field[STAT_CHILDREN_SYSTEM_TIME]),
         .major_faults = field[STAT_MAJOR_FAULTS],
+        .touched_bytes = pages_to_bytes(field[STAT_MINOR_FAULTS] + field[STAT_MAJOR_FAULTS]),
         .virtual_bytes = field[STAT_VIRTUAL_SIZE],
         .resident_bytes = pages_to_bytes(field[STAT_RESIDENT_PAGES]),
     };
@@ -67,11 +76,60 @@ int bw_process_parse(const char *stat_text, struct bw_process *process)
     return 0;
 }
 
-int bw_process_read(const char *root, pid_t pid, struct bw_process *process)
+static int compare_pids(const void *a, const void *b)
+{
+    return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+static pid_t *list_ids(const char *path, pid_t lowest, size_t *count)
+{
+    pid_t *pids = bw_alloc(1, sizeof *pids);
+    *count = 0;
+    DIR *folder = opendir(path);
+    if (!folder)
+        return pids;
+    /* In /proc an entry's position is a little more than its pid, so this skips only lower ones. */
+    seekdir(folder, lowest);
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && pid >= lowest)
+            *BW_APPEND(pids, *count) = pid;
+    }
+    closedir(folder);
+    qsort(pids, *count, sizeof *pids, compare_pids);
+    return pids;
+}
+
+static int read_stat(const char *root, pid_t pid, struct bw_process *process)
 {
     char text[1024];
     int result = bw_read_head(text, sizeof text, "%s/proc/%d/stat", root, pid);
     return result < 0 ? result : bw_process_parse(text, process);
+}
+
+/* A process whose first thread has left passes for a zombie, with no memory. */
+static void ask_another_thread(const char *root, struct bw_process *process)
+{
+    size_t count;
+    bw_autofree char *path = bw_format("%s/proc/%d/task", root, process->id.pid);
+    bw_autofree pid_t *threads = list_ids(path, 0, &count);
+    for (size_t i = 0; i < count && process->state == 'Z'; i++) {
+        struct bw_process other;
+        if (read_stat(root, threads[i], &other) < 0 || other.state == 'Z' || other.state == 'X')
+            continue;
+        process->thread = threads[i];
+        process->state = other.state;
+        process->virtual_bytes = other.virtual_bytes;
+        process->resident_bytes = other.resident_bytes;
+    }
+}
+
+int bw_process_read(const char *root, pid_t pid, struct bw_process *process)
+{
+    int result = read_stat(root, pid, process);
+    if (result == 0 && process->thread == 0)
+        ask_another_thread(root, process);
+    return result;
 }
 
 /* Within 1% of the PSS in smaps_rollup for a compiler, and thousands of times cheaper. */
@@ -132,29 +190,10 @@ char *bw_process_folder(const char *root, pid_t pid)
     return length > 0 ? bw_copy_n(folder, (size_t)length) : NULL;
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-    return *(const pid_t *)a - *(const pid_t *)b;
-}
-
 pid_t *bw_pids_list(const char *root, pid_t lowest, size_t *count)
 {
-    pid_t *pids = bw_alloc(1, sizeof *pids);
-    *count = 0;
     bw_autofree char *path = bw_format("%s/proc", root);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return pids;
-    /* In /proc an entry's position is a little more than its pid, so this skips only lower ones. */
-    seekdir(folder, lowest);
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && pid >= lowest)
-            *BW_APPEND(pids, *count) = pid;
-    }
-    closedir(folder);
-    qsort(pids, *count, sizeof *pids, compare_pids);
-    return pids;
+    return list_ids(path, lowest, count);
 }
 
 pid_t bw_newest_pid(void)

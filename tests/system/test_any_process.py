@@ -103,3 +103,44 @@ def test_a_waiting_parent_that_turns_heavy_is_seen_in_time(box: Sandbox, cap: Ca
     line = "exec 3> >(cat) 4<> <(:); read -t 0.7 -u 4; exec python3 generate.py"
     assert box.ok("buildwarden", "--", "sh", "-c", f"bash -c '{line}' && true").stdout == expected
     assert (limit.oom_kills(), box.show()["attempt_count"]) == (0, 1)
+
+
+def test_what_forks_share_is_counted_once(box: Sandbox) -> None:
+    """Each worker writes to 20 MiB of the 100 that it was born with."""
+    box.write("pool.py", """import multiprocessing, time
+table = bytearray(b"x") * (100 << 20)
+meeting = multiprocessing.Barrier(4)
+def work(_):
+    table[:20 << 20:4096] = bytes(5120)
+    meeting.wait()
+    time.sleep(1)
+with multiprocessing.get_context("fork").Pool(4) as pool:
+    pool.map(work, range(4), 1)
+""")
+    box.ok("buildwarden", "--", "python3", "pool.py")
+    assert 180 < box.show()["attempts"][0]["peak_memory_bytes"] / 2**20 < 240
+
+
+def test_a_process_whose_first_thread_has_left_is_still_a_job(box: Sandbox) -> None:
+    box.write("leave.c", """#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+static void *work(void *unused)
+{
+    usleep(100000);
+    memset(malloc(90 << 20), 1, 90 << 20);
+    sleep(1);
+    return unused;
+}
+int main(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, work, NULL);
+    pthread_exit(NULL);
+}
+""")
+    box.ok("gcc", "-pthread", "leave.c", "-o", "leave")
+    box.ok("buildwarden", "--", "sh", "-c", "./leave && true")
+    assert 90 <= box.show()["attempts"][0]["peak_memory_bytes"] / 2**20 < 100
+    assert job_names(box) == ["leave"]

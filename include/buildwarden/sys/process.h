@@ -19,12 +19,15 @@ static inline bool bw_same_process(struct bw_process_id a, struct bw_process_id 
 struct bw_process {
     struct bw_process_id id;
     pid_t parent;
-    char state; /* R, S, D, T, Z... */
+    pid_t thread; /* whose files show its memory: the first, unless that has left the others */
+    char state;   /* of that thread: R, S, D, T, Z... */
+    bool is_fork; /* it has yet to call exec */
     char name[16];
     uint64_t cpu_ms;          /* its own */
     uint64_t user_cpu_ms;     /* of that, outside the kernel */
     uint64_t children_cpu_ms; /* of the children that it has waited for */
     uint64_t major_faults;
+    uint64_t touched_bytes;  /* a page for each fault since its birth */
     uint64_t virtual_bytes;  /* 0 from the moment that it starts to exit */
     uint64_t resident_bytes; /* with the pages of files */
 };

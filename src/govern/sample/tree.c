@@ -62,7 +62,7 @@ static bool insert(struct bw_tree *tree, const struct bw_process *process)
     (void)BW_APPEND(tree->members, tree->count);
     struct bw_member *member = &tree->members[place];
     memmove(member + 1, member, later * sizeof *member);
-    *member = (struct bw_member){.process = *process};
+    *member = (struct bw_member){.process = *process, .shared_bytes = UINT64_MAX};
     return true;
 }
 
@@ -118,11 +118,13 @@ static void admit_newcomers(struct bw_tree *tree, pid_t lowest)
 static bool refresh(struct bw_member *member, bool read_swap, uint64_t now_ms)
 {
     pid_t pid = member->process.id.pid;
-    uint64_t bytes = bw_process_anonymous_bytes("", pid);
+    uint64_t bytes = bw_process_anonymous_bytes("", member->process.thread);
     struct bw_process now;
     if (bw_process_read("", pid, &now) < 0 || now.state == 'Z' ||
         now.id.start_ticks != member->process.id.start_ticks)
         return false;
+    if (now.thread != member->process.thread)
+        bytes = bw_process_anonymous_bytes("", now.thread);
 
     if (strcmp(now.name, member->process.name) != 0) {
         member->seen_since_ms = 0;
@@ -134,8 +136,8 @@ static bool refresh(struct bw_member *member, bool read_swap, uint64_t now_ms)
         now.virtual_bytes == 0;
     member->process = now;
     /* Until its exec, the command only shares the supervisor's pages. */
-    member->bytes = strcmp(now.name, BW_GUARDIAN_NAME) == 0 ? 0 : bytes;
-    member->swapped_bytes = read_swap && member->job ? bw_process_swapped_bytes("", pid) : 0;
+    member->anonymous_bytes = strcmp(now.name, BW_GUARDIAN_NAME) == 0 ? 0 : bytes;
+    member->swapped_bytes = read_swap && member->job ? bw_process_swapped_bytes("", now.thread) : 0;
     member->read_ms = now_ms;
     return true;
 }
@@ -180,12 +182,25 @@ static bool is_at_rest(struct bw_member *member, uint64_t now_ms)
     return is_unchanged(&member->process);
 }
 
-static void count_children(struct bw_tree *tree)
+/*
+ * A fork is born with its parent's pages, and each becomes its own by a fault. Only smaps could
+ * tell exactly, at 20 ms for a GiB.
+ */
+static void discount_shared(struct bw_member *member, const struct bw_member *parent)
+{
+    uint64_t inherited_bytes = parent && member->process.is_fork ? parent->anonymous_bytes : 0;
+    uint64_t untouched_bytes = bw_less(member->anonymous_bytes, member->process.touched_bytes);
+    member->shared_bytes = BW_MIN(member->shared_bytes, BW_MIN(inherited_bytes, untouched_bytes));
+    member->bytes = member->anonymous_bytes - member->shared_bytes;
+}
+
+static void relate(struct bw_tree *tree)
 {
     BW_FOR_MEMBERS (member, tree)
         member->children = 0;
     BW_FOR_MEMBERS (member, tree) {
         struct bw_member *parent = bw_tree_parent(tree, member);
+        discount_shared(member, parent);
         if (parent) {
             parent->children++;
             parent->has_had_children = true;
@@ -239,7 +254,7 @@ void bw_tree_update(struct bw_tree *tree, bool read_swap)
         if (member->process.state != 'Z')
             tree->members[kept++] = *member;
     tree->count = kept;
-    count_children(tree);
+    relate(tree);
 }
 
 void bw_tree_clear(struct bw_tree *tree)

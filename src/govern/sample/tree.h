@@ -21,7 +21,9 @@ enum bw_standing {
 
 struct bw_member {
     struct bw_process process;
-    uint64_t bytes; /* anonymous, in RAM */
+    uint64_t anonymous_bytes; /* in RAM */
+    uint64_t shared_bytes;    /* of those, what its parent holds too */
+    uint64_t bytes;           /* the rest */
     uint64_t swapped_bytes;
     unsigned children;
     bool has_had_children;

@@ -59,7 +59,7 @@ static bool has_ended(pid_t tid)
     struct bw_process process;
     int result = bw_process_read("", tid, &process);
     return result < 0 ? result == -ENOENT || result == -ESRCH
-                      : process.state == 'Z' || process.state == 'X';
+                      : process.thread != tid || process.state == 'Z' || process.state == 'X';
 }
 
 static bool is_inert(const struct bw_threads *threads, const struct bw_thread *thread)
