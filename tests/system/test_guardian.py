@@ -163,7 +163,7 @@ def test_jobs_paused_beneath_an_older_server_go_on_after_kill_9(
     """The two scripts have the names, arguments and pid files by which Bazel is known."""
     need("gcc", "make")
     hungry.write_project(box, 150, files=4)
-    box.write("bazel", "#!/bin/sh\necho pid=$$ >lock; touch asked; sleep 600\n")
+    box.write("bazel", "#!/bin/sh\necho pid=$$ >lock; mkfifo asked; read -r answer <asked\n")
     box.write("java", "#!/bin/sh\nmkdir server; echo $$ >server/server.pid.txt\n"
                       "until [ -e asked ]; do sleep 0.05; done\n"
                       "until [ -e enough ]; do make -sBj4; done; touch finished; sleep 600\n")

@@ -221,7 +221,7 @@ def test_an_old_obstacle_is_not_blamed_for_a_good_end(box: Sandbox, move: str) -
     script = Script(box, before=["env", "MEDDLE_LIMIT_MIB=0"])
     assert script.say(move)["obstacle"] == "disk"
     script.tell()
-    wait_for(lambda: script.pid not in living(box), "the subject to end")
+    wait_for(lambda: not Path(f"/proc/{script.pid}").exists(), "the subject to end")
     answer = script.say(move)
     assert (answer["state"], answer["obstacle"]) == ("gone", "")
     assert script.status() == 0
