@@ -86,8 +86,10 @@ static void on_signal(struct bw_signals *signals, struct bw_signal signal)
     switch (signal.number) {
     case SIGCONT:
         /* Time spent stopped is no stall, and a stopped job is not told of a resize. */
-        if (supervisor->child.state == BW_CHILD_RUNNING)
+        if (supervisor->child.state == BW_CHILD_RUNNING) {
             bw_governor_saw_output(supervisor->governor);
+            bw_continue_vfork_children(supervisor->child.guardian);
+        }
         resize(supervisor);
         break;
     case SIGWINCH:

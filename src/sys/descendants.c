@@ -73,6 +73,19 @@ void bw_continue_all_from(struct bw_process_id top)
         bw_signal_descendants(top.pid, SIGCONT);
 }
 
+void bw_continue_vfork_children(pid_t ancestor)
+{
+    struct bw_processes list = bw_living_descendants(ancestor, NULL);
+    for (size_t i = 0; i < list.count; i++) {
+        const struct bw_process *child = &list.items[i];
+        struct bw_process parent;
+        if (child->is_fork && bw_process_read("", child->parent, &parent) == 0 &&
+            parent.state == 'D')
+            bw_process_signal(child->id, SIGCONT);
+    }
+    bw_processes_clear(&list);
+}
+
 static bool has_newcomer(const struct bw_processes *now, const struct bw_processes *before)
 {
     for (size_t i = 0; i < now->count; i++)

@@ -114,6 +114,31 @@ def test_ctrl_z_fg_and_ctrl_c_in_a_shell(box: Sandbox) -> None:
     assert box.show()["status"] == "cancelled"
 
 
+def test_fg_reaches_a_child_that_ctrl_z_met_on_its_way_out_of_the_group(box: Sandbox) -> None:
+    """This is ninja's posix_spawn, with the signal at the worst moment."""
+    box.write("spawn.c", """#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(void)
+{
+    if (vfork() == 0) {
+        setpgid(0, 0);
+        dprintf(1, "%d\\n", getpid());
+        kill(getpid(), SIGTSTP);
+        execlp("touch", "touch", "made", NULL);
+    }
+    return wait(NULL) < 0;
+}
+""")
+    box.ok("gcc", "spawn.c", "-o", "spawn")
+    supervisor = box.start("buildwarden", "--", "sh", "-c", "./spawn >pid")
+    child = pid_in(box.work / "pid")
+    wait_for(lambda: state(child) == "T", "the child to stop")
+    supervisor.send_signal(signal.SIGCONT)
+    assert supervisor.wait(30) == 0 and (box.work / "made").exists()
+
+
 def test_an_own_line_goes_above_the_status_line(box: Sandbox) -> None:
     need("ninja")
     box.write("build.ninja", "rule r\n  command = sleep 600\n  description = Waiting\nbuild x: r\n")

@@ -71,6 +71,12 @@ void bw_signal_descendants(pid_t ancestor, int signal_number);
 /* Sends SIGCONT to it and to all beneath it, if its pid is still its own. */
 void bw_continue_all_from(struct bw_process_id top);
 
+/*
+ * Ctrl-Z can meet a child of posix_spawn just before it moves to a group of its own, as ninja's do.
+ * `fg` then misses it, and its parent would wait for ever.
+ */
+void bw_continue_vfork_children(pid_t ancestor);
+
 bool bw_process_is_running(struct bw_process_id id); /* and no zombie */
 uint64_t bw_process_age_ms(struct bw_process_id id);
 
