@@ -224,3 +224,24 @@ def test_bad_usage(box: Sandbox, arguments: list[str], status: int, complaint: s
     result = box.run("buildwarden", "diagnose", *arguments)
     assert result.returncode == status
     assert complaint in result.stderr
+
+
+@pytest.mark.parametrize("error, kind", [
+    ("chgrp: invalid group: 'tilers'", "environment"),
+    ("stty: 'standard input': Inappropriate ioctl for device", "environment"),
+    ("rake aborted!\nDon't know how to build task 'glaze'", "environment"),
+    ("ln: failed to create symbolic link 'tiles': File exists", "stale-state"),
+    ("[ERROR] Child module /src/tiles of /src/pom.xml does not exist", "missing-dependency"),
+    ("** (Mix) Can't continue due to errors on dependencies", "package-manager"),
+    ("bash: line 1: 404:: command not found", "network"),
+    ("Tile.hs:3:1: error:\n    Could not find module 'Data.Grout'", "missing-dependency"),
+])
+def test_a_plain_complaint_has_its_kind(box: Sandbox, error: str, kind: str) -> None:
+    answer = diagnose(box, stdin=f"{error}\nThe command 'x' returned a non-zero code: 1\n")
+    assert (answer["cause"]["kind"], answer["retry"]) == (kind, False)
+
+
+@pytest.mark.parametrize("status, kind", [(8, "network"), (1, "unknown")])
+def test_a_silent_step_is_known_by_its_status(box: Sandbox, status: int, kind: str) -> None:
+    log = f"The command '/bin/sh -c wget -q $URL && ./lay' returned a non-zero code: {status}\n"
+    assert diagnose(box, stdin=log)["cause"]["kind"] == kind

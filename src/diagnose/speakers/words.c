@@ -114,6 +114,7 @@ void bw_words_offer_last(struct bw_verdict *verdict, size_t age)
 {
     struct bw_rule *wording = NULL, *warning = NULL;
     size_t chosen = 0, unclaimed = 0, age_of_warning = 0;
+    bool is_behind_progress = false;
     unsigned most_merit = 0,
              lane = bw_verdict_line(verdict, 0) ? bw_verdict_line(verdict, 0)->lane : 0;
     for (; (unclaimed < MESSAGE_LINES || most_merit == 0) && bw_verdict_line(verdict, age) &&
@@ -122,6 +123,10 @@ void bw_words_offer_last(struct bw_verdict *verdict, size_t age)
         if (bw_verdict_line(verdict, age)->lane != lane)
             continue;
         const struct bw_rule *rule = bw_matcher_rule_at(verdict->matcher, age);
+        if (rule && rule->role == BW_ROLE_STEP && unclaimed == 0) {
+            is_behind_progress = true;
+            continue;
+        }
         if (rule && !is_ignored(rule))
             break;
         if (is_linters_warning(bw_verdict_line(verdict, age))) {
@@ -138,9 +143,9 @@ void bw_words_offer_last(struct bw_verdict *verdict, size_t age)
             most_merit = merit;
         }
     }
-    bool is_telling = wording && !bw_rule_is_vague(wording);
+    bool is_telling = wording && !bw_rule_is_vague(wording) && !is_behind_progress;
     if (warning && most_merit == 0)
         bw_suspect_offer(verdict, age_of_warning, BW_RANK_GUESS, warning);
-    else if (unclaimed > 0)
+    else if (unclaimed > 0 && (most_merit > 0 || !is_behind_progress))
         bw_suspect_offer(verdict, chosen, is_telling ? BW_RANK_SYMPTOM : BW_RANK_GUESS, wording);
 }

@@ -12,7 +12,7 @@ void bw_words_weigh_chatter(struct bw_verdict *verdict);
 
 /*
  * What a job printed last, if no rule knows it: the first of those lines that tells the most, or
- * else the very last. A summary that tells nothing is looked past. The line after a header is the
- * job's command.
+ * else the very last. A summary that tells nothing is looked past, and so is closing progress,
+ * which a buffer may have held back. The line after a header is the job's command.
  */
 void bw_words_offer_last(struct bw_verdict *verdict, size_t age);
