@@ -14,7 +14,7 @@ static uint64_t bytes_that_would_do(const struct bw_live_job *job)
     return BW_MAX(job->learnt_peak_bytes, peak + peak / 2);
 }
 
-static uint64_t other_programs_bytes(const struct bw_shortage *shortage)
+static uint64_t others_bytes(const struct bw_shortage *shortage)
 {
     const struct bw_memory *memory = shortage->memory;
     return bw_less(memory->limit_bytes, memory->headroom_bytes + shortage->build_bytes);
@@ -35,7 +35,7 @@ static const char *how_to_need_less(const struct bw_live_job *job)
 static char *how_to_raise_the_limit(const struct bw_shortage *shortage)
 {
     uint64_t limit = shortage->memory->limit_bytes;
-    uint64_t bytes = bytes_that_would_do(shortage->job) + other_programs_bytes(shortage);
+    uint64_t bytes = bytes_that_would_do(shortage->job) + others_bytes(shortage);
     uint64_t gib = BW_MAX(bytes, limit) / BW_GIB + 1;
     return bw_format("The limit of %s is set by a container or cgroup. About %" PRIu64
                      " GiB should do, for instance:\n"
@@ -100,15 +100,32 @@ static void too_many_jobs(const struct bw_shortage *shortage, struct bw_cause *c
     bw_changes_add_action(&cause->proposal, &(struct bw_action){.type = BW_ACTION_ADD_SWAP});
 }
 
-/* Ending them may be the cheapest cure of all. */
-static void mention_other_programs(const struct bw_shortage *shortage, struct bw_cause *cause)
+/* False if it had too little to speak of. */
+static bool mention_holder(struct bw_cause *cause, const char *holder, uint64_t bytes,
+                           uint64_t limit)
 {
-    uint64_t limit = shortage->memory->limit_bytes, others = other_programs_bytes(shortage);
-    if (others < BW_MAX(limit / 6, LEAST_OTHERS_BYTES))
-        return;
+    if (bytes < BW_MAX(limit / 6, LEAST_OTHERS_BYTES))
+        return false;
     bw_autofree char *summary = cause->summary;
-    cause->summary = bw_format("%s Other programs had %s of the %s.", summary,
-                               bw_size_label(others).text, bw_size_label(limit).text);
+    cause->summary = bw_format("%s %s had %s of the %s.", summary, holder,
+                               bw_size_label(bytes).text, bw_size_label(limit).text);
+    return true;
+}
+
+/* Getting that memory back may be the cheapest cure of all. */
+static void mention_other_holders(const struct bw_shortage *shortage, struct bw_cause *cause)
+{
+    uint64_t limit = shortage->memory->limit_bytes, others = others_bytes(shortage);
+    uint64_t in_tmpfs = BW_MIN(shortage->memory->tmpfs_bytes, others);
+    if (mention_holder(cause, "Files in a tmpfs, and shared memory,", in_tmpfs, limit)) {
+        others -= in_tmpfs;
+        bw_autofree char *advice = cause->advice;
+        cause->advice =
+            bw_format("If `df -h -t tmpfs` shows the build's files, put them on a disk, as with "
+                      "TMPDIR=/var/tmp.\n%s",
+                      advice);
+    }
+    mention_holder(cause, "Other programs", others, limit);
 }
 
 /* The options that kept memory from going to disk, or null. */
@@ -147,6 +164,6 @@ struct bw_cause *bw_shortage_cause(const struct bw_shortage *shortage)
         too_many_jobs(shortage, cause);
     suggest_dropping_options(shortage, cause);
     if (shortage->trouble != BW_TROUBLE_KILLED)
-        mention_other_programs(shortage, cause);
+        mention_other_holders(shortage, cause);
     return cause;
 }

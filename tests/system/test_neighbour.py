@@ -45,3 +45,14 @@ def test_a_neighbour_that_was_there_first_is_named(box: Sandbox) -> None:
         box.run("buildwarden", "--spill=off", "--", "make")
     cause = box.show()["attempts"][0]["cause"]
     assert cause["rule"] == "does-not-fit" and "Other programs had" in cause["summary"]
+
+
+def test_the_builds_own_files_in_a_tmpfs_are_no_neighbour(box: Sandbox) -> None:
+    if box.run("unshare", "-rm", "true").returncode != 0:
+        pytest.skip("cannot make a mount namespace")
+    script = ('mount -t tmpfs none "$TMPDIR" && head -c 180M /dev/zero >"$TMPDIR/unpacked" && '
+              "buildwarden --spill=off -- make")
+    said = box.run("unshare", "-rm", "sh", "-c", script).stderr
+    summary = box.show()["attempts"][0]["cause"]["summary"]
+    assert summary.endswith("Files in a tmpfs, and shared memory, had 180 MiB of the 300 MiB.")
+    assert "TMPDIR=/var/tmp" in said and "docker update" in said

@@ -17,6 +17,7 @@ struct bw_memory {
     uint64_t limit_bytes;     /* the least of RAM and the enclosing cgroups' limits */
     uint64_t headroom_bytes;  /* the least room under any of them; page cache counts as room */
     uint64_t limit_id;        /* equal for processes under the same tightest limit; 0 for RAM */
+    uint64_t tmpfs_bytes;     /* in use under that limit, shared memory included */
     enum bw_cgroup_version cgroup;
 
     uint64_t disk_swap_bytes;

@@ -121,6 +121,7 @@ static int read_ram(struct bw_memory_probe *probe, struct bw_memory *memory)
         .available_bytes = available_bytes,
         .limit_bytes = ram_bytes,
         .headroom_bytes = available_bytes,
+        .tmpfs_bytes = field_value(meminfo, "Shmem:") * BW_KIB,
         .cgroup = probe->around.cgroups.version,
         .swap_allowed_bytes = UINT64_MAX,
     };

@@ -24,6 +24,7 @@ struct bw_memory_cgroups bw_memory_cgroups_find(const char *root, pid_t pid)
 struct level {
     uint64_t limit_bytes;
     uint64_t needed_bytes; /* in use, less the caches; known only under a limit */
+    uint64_t tmpfs_bytes;  /* of that */
     uint64_t swap_allowed_bytes;
     bool is_swappiness_zero;
 };
@@ -34,18 +35,14 @@ struct level {
  *
  * v1 does not say which kernel memory is caches. Page tables and stacks take under 1% of usage.
  */
-static uint64_t reclaimable_v1(struct bw_gauges *cgroup, uint64_t usage)
+static uint64_t reclaimable_v1(struct bw_gauges *cgroup, const char *stat, uint64_t usage)
 {
-    char stat[4096];
-    bw_gauges_read(cgroup, "memory.stat", stat, sizeof stat);
     return field_value(stat, "total_active_file ") + field_value(stat, "total_inactive_file ") +
            bw_less(bw_cgroup_number(cgroup, "memory.kmem.usage_in_bytes", 0), usage / 100);
 }
 
-static uint64_t reclaimable_v2(struct bw_gauges *cgroup)
+static uint64_t reclaimable_v2(const char *stat)
 {
-    char stat[4096];
-    bw_gauges_read(cgroup, "memory.stat", stat, sizeof stat);
     return field_value(stat, "active_file ") + field_value(stat, "inactive_file ") +
            field_value(stat, "slab_reclaimable ");
 }
@@ -59,7 +56,10 @@ static struct level read_v1(struct bw_gauges *cgroup, uint64_t hidden_limit_byte
         return level;
 
     uint64_t usage = bw_cgroup_number(cgroup, "memory.usage_in_bytes", 0);
-    level.needed_bytes = bw_less(usage, reclaimable_v1(cgroup, usage));
+    char stat[4096];
+    bw_gauges_read(cgroup, "memory.stat", stat, sizeof stat);
+    level.needed_bytes = bw_less(usage, reclaimable_v1(cgroup, stat, usage));
+    level.tmpfs_bytes = field_value(stat, "total_shmem ");
     /* memsw counts RAM and swap together. */
     uint64_t swap_limit = bw_less(
         bw_cgroup_number(cgroup, "memory.memsw.limit_in_bytes", UNLIMITED), level.limit_bytes);
@@ -82,9 +82,14 @@ static struct level read_v2(struct bw_gauges *cgroup, uint64_t ram_bytes)
     if (level.swap_allowed_bytes != UNLIMITED)
         level.swap_allowed_bytes =
             bw_less(level.swap_allowed_bytes, bw_cgroup_number(cgroup, "memory.swap.current", 0));
-    if (level.limit_bytes < ram_bytes)
-        level.needed_bytes =
-            bw_less(bw_cgroup_number(cgroup, "memory.current", 0), reclaimable_v2(cgroup));
+    if (level.limit_bytes >= ram_bytes)
+        return level;
+
+    char stat[4096];
+    bw_gauges_read(cgroup, "memory.stat", stat, sizeof stat);
+    level.needed_bytes =
+        bw_less(bw_cgroup_number(cgroup, "memory.current", 0), reclaimable_v2(stat));
+    level.tmpfs_bytes = field_value(stat, "shmem ");
     return level;
 }
 
@@ -107,6 +112,7 @@ void bw_memory_cgroups_constrain(struct bw_memory_cgroups *around, struct bw_mem
         if (level.limit_bytes < memory->limit_bytes && stat(cgroup->folder, &status) == 0) {
             memory->limit_bytes = level.limit_bytes;
             memory->limit_id = status.st_ino;
+            memory->tmpfs_bytes = level.tmpfs_bytes;
         }
     }
 }
