@@ -11,6 +11,6 @@ core_sources += files(
   'sample/activity.c', 'sample/bazel.c', 'sample/curve.c', 'sample/jobs.c', 'sample/pace.c',
   'sample/tree.c',
   'sample/names/arguments.c', 'sample/names/identity.c',
-  'sample/watch/kills.c', 'sample/watch/stall.c',
+  'sample/watch/kills.c', 'sample/watch/squeeze.c', 'sample/watch/stall.c',
 )
 libraries += cc.find_library('rt', required: false) # timers, before glibc 2.34

@@ -9,13 +9,11 @@
 #include "policy/rest.h"
 #include "sample/pace.h"
 #include "sample/watch/kills.h"
+#include "sample/watch/squeeze.h"
 #include "sample/watch/stall.h"
 
 /* A longer gap between samples means that the supervisor was stopped, and the build with it. */
 #define LONGEST_GAP_MS 3000
-
-/* How long the leader waits for memory that others have taken, before it makes do without. */
-#define PATIENCE_MS 20000
 
 /* A leader that is no compiler may be spinning until a stopped job does something. */
 #define LONGEST_LEAD_MS 300000
@@ -35,6 +33,7 @@ struct attempt {
     struct bw_jobs jobs;
     struct bw_pace pace;
     struct bw_kills kills;
+    struct bw_squeeze squeeze;
     struct bw_stall_watch stall;
     struct bw_flood flood;
     struct bw_rest rest;
@@ -48,9 +47,7 @@ struct attempt {
 
     pid_t leader_pid;
     uint64_t leading_since_ms;
-    uint64_t best_ceiling_bytes, waited_ms;
-    uint64_t trusted_ceiling_bytes; /* the highest since every process was last read */
-    bool is_ending;                 /* the build has been told to end */
+    bool is_ending; /* the build has been told to end */
 };
 
 struct bw_rounds {
@@ -64,20 +61,14 @@ struct bw_rounds {
 
 /* Trouble */
 
-/* Whether other programs have taken enough to be worth waiting for. */
-static bool is_squeezed(const struct attempt *attempt)
-{
-    return bw_less(attempt->best_ceiling_bytes, attempt->limits.ceiling_bytes) >
-           BW_MAX(attempt->best_ceiling_bytes / 8, 2 * BW_NOTABLE_BYTES);
-}
-
 /* Neither fewer jobs nor a quieter machine would have saved it. */
 static bool had_all_there_is(const struct attempt *attempt, const struct bw_live_job *job)
 {
     uint64_t beside_bytes = 0;
     BW_FOR_JOBS (other, &attempt->jobs)
         beside_bytes += other != job && !other->now.is_awaited ? other->now.resident_bytes : 0;
-    return beside_bytes <= attempt->limits.ceiling_bytes / 32 && !is_squeezed(attempt) &&
+    return beside_bytes <= attempt->limits.ceiling_bytes / 32 &&
+           !bw_squeeze_is_on(&attempt->squeeze) &&
            job->record.peak_bytes > attempt->limits.ceiling_bytes / 2;
 }
 
@@ -211,18 +202,6 @@ static bool may_run_short(const struct attempt *attempt)
     return bytes > attempt->memory.headroom_bytes / 4;
 }
 
-/* Memory that came or went with no job to show for it may be that of a process left unread. */
-static void doubt_the_resting(struct attempt *attempt)
-{
-    uint64_t bytes = attempt->limits.ceiling_bytes;
-    bool is_unexplained = bytes > attempt->best_ceiling_bytes + BW_SMALL_BYTES ||
-                          bytes + BW_NOTABLE_BYTES < attempt->trusted_ceiling_bytes;
-    if (is_unexplained)
-        bw_tree_doubt(&attempt->tree);
-    if (is_unexplained || bytes > attempt->trusted_ceiling_bytes)
-        attempt->trusted_ceiling_bytes = bytes;
-}
-
 static void set_limits(struct bw_rounds *rounds, const struct bw_contest *contest)
 {
     struct attempt *attempt = &rounds->attempt;
@@ -236,12 +215,9 @@ static void set_limits(struct bw_rounds *rounds, const struct bw_contest *contes
         .owed_bytes = contest->owed_bytes,
         .can_spill = bw_enforcer_may_attach(&rounds->enforcer),
     };
-    /* One sample may count an ending job's memory twice, so a new best must hold for two. */
-    uint64_t before_bytes = attempt->limits.ceiling_bytes ?: UINT64_MAX;
     attempt->limits = bw_limits_for(&memory, &usage, rounds->setup->options);
-    doubt_the_resting(attempt);
-    attempt->best_ceiling_bytes =
-        BW_MAX(attempt->best_ceiling_bytes, BW_MIN(before_bytes, attempt->limits.ceiling_bytes));
+    if (bw_squeeze_note(&attempt->squeeze, attempt->limits.ceiling_bytes))
+        bw_tree_doubt(&attempt->tree);
 }
 
 static struct bw_decision decide(struct bw_rounds *rounds, const struct bw_contest *contest,
@@ -261,8 +237,8 @@ static struct bw_decision decide(struct bw_rounds *rounds, const struct bw_conte
         .lease = bw_leases_state(&rounds->leases, &attempt->memory),
         .is_settling = attempt->usage.is_settling,
         .is_junior = contest->is_junior,
-        .may_wait = (is_squeezed(attempt) || contest->yielding_bytes > 0) &&
-                    attempt->waited_ms < PATIENCE_MS,
+        .may_wait = (bw_squeeze_is_on(&attempt->squeeze) || contest->yielding_bytes > 0) &&
+                    bw_squeeze_has_patience(&attempt->squeeze),
         .must_rest = bw_rest_is_due(&attempt->rest, &attempt->memory, elapsed_ms),
         .jobs = jobs,
     };
@@ -373,10 +349,7 @@ struct bw_round_result bw_rounds_make_one(struct bw_rounds *rounds, struct bw_co
     struct bw_decision decision = decide(rounds, &contest, elapsed_ms);
     act(rounds, &decision);
 
-    if (decision.is_waiting)
-        attempt->waited_ms += elapsed_ms;
-    else if (!is_squeezed(attempt))
-        attempt->waited_ms = 0;
+    bw_squeeze_note_wait(&attempt->squeeze, decision.is_waiting, elapsed_ms);
     /* Waits that the governor imposes are not the build's. */
     attempt->stall.saw_life |= decision.leader && decision.leader->is_stopped;
     follow_leader(attempt,

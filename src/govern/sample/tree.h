@@ -33,8 +33,7 @@ struct bw_member {
 
     uint64_t server_sought_ms; /* for bazel.c */
 
-    /* For jobs.c and identity.c. All but `job` start afresh when the process runs another program.
-     */
+    /* For jobs.c and identity.c. All but `job` start afresh at an exec. */
     uint64_t seen_since_ms;
     bool is_no_compiler;
     enum bw_standing standing;

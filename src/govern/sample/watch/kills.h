@@ -1,5 +1,4 @@
-/* Which of the kernel's kills befell the build. It counts them, but does not say whose they were.
- */
+/* Which of the kernel's kills befell the build. It counts them, but does not say whose. */
 #pragma once
 
 #include "../jobs.h"
