@@ -143,6 +143,18 @@ static const char *const diagnostics[] = {
     "    password = read_password_from_terminal;",
     "    connect(user=user, password=args.password, token=self.token)",
     "    items.sort(key=sha1sum)",
+    "    token = next_token(); password = *cursor; secret = utf8text;",
+    "#define TOKEN_EOF 0",
+    "#define SIGN_KEY 0x7fa0c3d1",
+    "#define read_secret posix2008_read_secret",
+    "#define OPTION_PASSWORD \"--password\"",
+    "    key = \"name\"; token = \"while\"; if (password == \"a1b2c3\")",
+    "    printf(\"password: \", prompt); h[\"Authorization\"] = \"Bearer %s\"",
+    "API_TOKEN := $(shell cat token)",
+    "FATAL: login refused: password authentication failed",
+    "echo $TOKEN | docker login --password-stdin",
+    "echo sending; cat t | docker login --password-stdin",
+    "echo a1b2c3 | wc -c; docker login --password-stdin <t",
     "src/token.c:12:3: error: secret.h: No such file or directory",
     "make: *** [Makefile:12: secret] Error 1",
     "Looking in indexes: https://me:****@host/simple",
@@ -222,6 +234,29 @@ static const struct {
     {"A=1", "all", "MAPS_KEY='a b 3f9a01bc' y", "MAPS_KEY='************' y"},
     {"A=1", "all", "x --password ####a1", "x --password ******"},
     {"A_SECRET=l1ne0ne\nend", "all", "l1ne0ne\nend\n", "***********\n"},
+    /* Source, configuration and stdin */
+    {"A=1", "all", "password = 'swordfish'", "password = '*********'"},
+    {"A=1", "all", "'api_key' => 'Xy12abCd',", "'api_key' => '********',"},
+    {"A=1", "all", "env[\"A_TOKEN\"]=\"abcd\"", "env[\"A_TOKEN\"]=\"****\""},
+    {"A=1", "all", "A_TOKEN ?= x7y8z9w\n", "A_TOKEN ?= *******\n"},
+    {"A=1", "all", "A_TOKEN?=x7y8z9w\n", "A_TOKEN?=*******\n"},
+    {"A=1", "all", "db.password= x7y8z9w\n", "db.password= *******\n"},
+    {"A=1", "all", "mapsKey := \"x7y8z9w\"", "mapsKey := \"*******\""},
+    {"A=1", "all", "char secret[32] = \"two words\";", "char secret[32] = \"*********\";"},
+    {"A=1", "all", "A_TOKEN: &str = \"abcd\";", "A_TOKEN: &str = \"****\";"},
+    {"A=1", "all", "secret = b\"abcd\"", "secret = b\"****\""},
+    {"A=1", "all", "#  define WIFI_PASS\t\"my home\"", "#  define WIFI_PASS\t\"*******\""},
+    {"A=1", "all", "ENV A_TOKEN x7y8z9w\n", "ENV A_TOKEN *******\n"},
+    {"A=1", "all", "set(A_TOKEN \"abcd\")", "set(A_TOKEN \"****\")"},
+    {"A=1", "all", "npm__auth: 'x7y8z9w'", "npm__auth: '*******'"},
+    {"A=1", "all", "machine h login me password swordfish\n",
+     "machine h login me password *********\n"},
+    {"A=1", "all", "  password x7y8z9w\n", "  password *******\n"},
+    {"A=1", "all", "+ echo abcd | docker login --password-stdin\n",
+     "+ echo **** | docker login --password-stdin\n"},
+    {"A=1", "all", "printf '%s' 'a b'|\\\n gh auth login --with-token",
+     "printf '%s' '***'|\\\n gh auth login --with-token"},
+    {"A=1", "all", "x --password-stdin <<< abcd", "x --password-stdin <<< ****"},
     /* Private keys */
     {"A=1", "all", KEY_BEGINS "\n" PEM_LINE "\nAg==\n-----END\n" PEM_LINE,
      KEY_BEGINS "\n" PEM_STARS "\n**==\n-----END\n" PEM_LINE},
@@ -270,10 +305,12 @@ START_TEST(random_output_is_masked_alike_whole_and_in_pieces)
         " | | | |\n|\r|\t|\f|\\|\"|\"|'|'|=|:|: |;|@|/|$|...|###|===|[m|\033[1m|a|B|7|"
         "password|--password |token=|MAPS_KEY=|api_key|Authorization: |Cookie: |Bearer |"
         "curl |-u |login |-p|https://|me:|host|ghp_|BOOL|a1b |l1ne0ne\nend|x9 x9 |"
+        "echo |--with-token|<<< |#define |machine | = |]|"
         "'--token', |<secret>|</|=> |?= |" FAKE "|" KEY_BEGINS "|" PEM_LINE "|-----";
     bw_autostrings struct bw_strings words = {0};
     for (char *rest = scraps, *word; (word = strsep(&rest, "|"));)
         bw_strings_add(&words, word);
+    bw_strings_add(&words, " | chpasswd");
     bw_autosecrets struct bw_secrets *secrets = secrets_of(
         NULL, (char *[]){"A_TOKEN=a1b ", "B_TOKEN=l1ne0ne\nend", "C_TOKEN=x9 x9 x9", NULL});
 

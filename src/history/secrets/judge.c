@@ -7,6 +7,7 @@
 #include <buildwarden/sys/text.h>
 
 #define SHORTEST_OPAQUE 6
+#define SHORTEST_VAGUE 10 /* under a name such as "key", where sha256sum is as likely */
 #define SHORTEST_RUN 12
 #define SHORTEST_GENERATED 20
 #define LONGEST_WORD 12
@@ -431,4 +432,57 @@ bool bw_is_secret_setting(struct bw_slice name, struct bw_slice value, enum bw_o
         return false;
     /* An address is judged piece by piece, and keeps what is no secret. */
     return hint == HINT_SURE || (bw_is_opaque(value) && !has_text(value, "://"));
+}
+
+static bool has_text_in_any_case(struct bw_slice text, struct bw_slice part)
+{
+    for (size_t at = 0; at + part.length <= text.length; at++)
+        if (strncasecmp(text.start + at, part.start, part.length) == 0)
+            return true;
+    return false;
+}
+
+/* A constant may only spell a name: OPTION_PASSWORD = "password", readKey = posixReadKeyEx. */
+static bool repeats_name(struct bw_slice name, struct bw_slice value)
+{
+    struct bw_slice parts[MOST_NAME_PARTS];
+    size_t count = split_parts(value, parts, MOST_NAME_PARTS);
+    if (has_short_parts(value) || isdigit((unsigned char)value.start[value.length - 1]) ||
+        has_any(value, "!#%*?@^~"))
+        return false;
+    for (size_t i = 0; i < BW_MIN(count, MOST_NAME_PARTS); i++)
+        if (parts[i].length >= strlen("key") && has_text_in_any_case(name, parts[i]))
+            return true;
+    return false;
+}
+
+/* A format, a piece of a longer string, or the code between two strings. */
+static bool is_fragment(struct bw_slice literal)
+{
+    return strchr(" ,;)", *literal.start) || literal.start[literal.length - 1] == ' ' ||
+           has_text(literal, "%s") || has_text(literal, "{}") || starts_with(literal, "\\x");
+}
+
+bool bw_is_secret_literal(struct bw_slice name, struct bw_slice value)
+{
+    enum hint hint = hint_of(name);
+    if (hint < HINT_MAYBE || !bw_could_be_secret(value) || has_text(value, "://") ||
+        is_fragment(value) || repeats_name(name, value))
+        return false;
+    /* A lexer has tokens too, and a compiler passes. */
+    return has_unreadable_run(value, SHORTEST_OPAQUE) ||
+           (hint == HINT_SURE && count_of(value, isalnum) >= 3 && !bw_is_among(name, "token pass"));
+}
+
+bool bw_is_secret_word(struct bw_slice name, struct bw_slice value)
+{
+    if (!bw_is_opaque(value) || !bw_could_be_secret(value))
+        return false;
+    bool is_expression = has_any(value, "()[]{}<>,") || has_text(value, "::") ||
+                         strchr("*!~-", *value.start) || strncasecmp(value.start, "0x", 2) == 0 ||
+                         memchr(value.start, '=', value.length - strlen("=="));
+    if (is_expression || has_text(value, "://") || repeats_name(name, value))
+        return false;
+    enum hint hint = hint_of(name);
+    return hint == HINT_SURE || (hint == HINT_MAYBE && has_unreadable_run(value, SHORTEST_VAGUE));
 }

@@ -18,6 +18,10 @@ enum bw_origin {
 /* NAME=VALUE, or --name VALUE. */
 bool bw_is_secret_setting(struct bw_slice name, struct bw_slice value, enum bw_origin origin);
 
+/* As source or configuration defines a name: by a quoted literal, or by a bare word. */
+bool bw_is_secret_literal(struct bw_slice name, struct bw_slice value);
+bool bw_is_secret_word(struct bw_slice name, struct bw_slice value);
+
 /* A quick test: where this is false, so are bw_is_secret_setting() and bw_is_secret_name(). */
 bool bw_may_name_secret(struct bw_slice name, enum bw_origin origin);
 

@@ -17,8 +17,7 @@ static bool has_word(struct bw_slice text, const char *words)
     return false;
 }
 
-/* Whether one of these programs, or subcommands, comes before `at` in the same command. */
-static bool follows(const struct scan *scan, const char *at, const char *programs)
+bool bw_follows(const struct scan *scan, const char *at, const char *programs)
 {
     for (char **word = scan->argv ? scan->argv->items : NULL; word && *word != scan->text; word++)
         if (bw_is_among(bw_slice_of(bw_base_name(*word)), programs))
@@ -74,13 +73,13 @@ static struct bw_slice secret_of_option(const struct scan *scan, struct bw_slice
     for (size_t i = 0; i < BW_COUNT(password_options) && option.length == 2; i++) {
         const struct password_option *known = &password_options[i];
         if (strncmp(option.start, known->option, 2) == 0 && (is_joined || known->may_stand_apart) &&
-            follows(scan, value.start, known->programs) && bw_could_be_secret(value))
+            bw_follows(scan, value.start, known->programs) && bw_could_be_secret(value))
             return value;
     }
     const char *colon = memchr(value.start, ':', value.length);
     if (colon && gives_user(option)) {
         struct bw_slice password = between(colon + 1, end_of(value));
-        bool is_sure = follows(scan, value.start, "curl") ||
+        bool is_sure = bw_follows(scan, value.start, "curl") ||
                        (*password.start != '/' && bw_has_opaque_run(password));
         struct bw_slice user = between(value.start, colon);
         if (is_sure && bw_has_opaque_run(user) && bw_could_be_secret(user))
@@ -151,4 +150,6 @@ void bw_scan_successor(const struct scan *scan, struct bw_slice previous, const 
         return;
     struct value value = value_at(scan, word);
     mark_rest(scan, bw_secret_after(scan, previous, value.start), value);
+    if (!is_option && !is_quote(*end_of(previous)))
+        bw_scan_declaration(scan, previous, word);
 }

@@ -8,7 +8,7 @@
 
 #include "scan.h"
 
-/* No rule looks further than this for its evidence, so the work is linear in any text. */
+/* Rules look about this far for their evidence, so the work is linear in any text. */
 #define REACH 256
 
 #define VALUE_ENDS BW_BLANKS "\"'&;\033"
@@ -133,7 +133,27 @@ void bw_scan_element(const struct scan *scan, const char *bracket);
 /* The text is one NAME=VALUE, blanks and all. */
 void bw_scan_whole_assignment(const struct scan *scan);
 
+/* definitions.c */
+
+void bw_scan_definition(const struct scan *scan, const char *equals);
+void bw_scan_declaration(const struct scan *scan, struct bw_slice previous, const char *word);
+void bw_scan_defined_value(const struct scan *scan, struct bw_slice name, const char *at);
+
+/* pipes.c */
+
+/* A quick test, by the last letter of echo, printf or <<<. */
+static inline bool may_announce_input(struct bw_slice word)
+{
+    char last = end_of(word)[-1];
+    return last == 'o' || last == 'f' || last == '<';
+}
+
+void bw_scan_input(const struct scan *scan, struct bw_slice previous, const char *word);
+
 /* options.c */
+
+/* Whether one of these programs, or subcommands, comes before `at` in the same command. */
+bool bw_follows(const struct scan *scan, const char *at, const char *programs);
 
 void bw_scan_joined_option(const struct scan *scan, const char *word);
 void bw_scan_successor(const struct scan *scan, struct bw_slice previous, const char *word);

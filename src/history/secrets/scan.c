@@ -63,10 +63,15 @@ static void scan_words(const struct scan *scan)
                 previous = between(at, at);
             at++;
         } else if (link_length(at) > 0) {
+            if (*at != '\\')
+                bw_scan_definition(scan, at + (*at != '='));
             at += link_length(at);
         } else {
-            if (previous.length > 0)
+            if (previous.length > 0) {
                 bw_scan_successor(scan, previous, at);
+                if (may_announce_input(previous))
+                    bw_scan_input(scan, previous, at);
+            }
             previous = between(at, scan_word(scan, at));
             at = end_of(previous);
         }

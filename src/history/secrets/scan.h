@@ -1,6 +1,6 @@
 /*
  * Finds the places where credentials stand. Each of these sets `marks[i]` for every byte of the
- * text that is part of one. No rule looks past the end of the word that it marks, or of its quotes.
+ * text that is part of one. No rule looks past the end of the command in which it marks.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #define BW_BLANKS " \t\r\n"
 
-/* Returns the length of a value that the text ends within, and that more text could change. */
+/* Returns the length of the end of the text whose marks more text could change. */
 size_t bw_mark_text(const char *text, enum bw_origin origin, bool *marks);
 
 /* NAME=VALUE, whose value is one whole, blanks and all. */

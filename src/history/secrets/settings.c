@@ -17,6 +17,8 @@ static struct bw_slice assigned_name(const char *text, const char *equals)
 void bw_scan_assignment(const struct scan *scan, const char *equals)
 {
     struct bw_slice name = assigned_name(scan->text, equals);
+    if (name.length == 0 || equals[1] == ' ' || equals[1] == '>')
+        bw_scan_definition(scan, equals);
     if (name.length == 0 || equals[1] == '=')
         return;
     bool is_query = name.start > scan->text && strchr("?&", name.start[-1]);
@@ -24,7 +26,8 @@ void bw_scan_assignment(const struct scan *scan, const char *equals)
     if (!bw_may_name_secret(name, origin))
         return;
     struct value value = value_at(scan, equals + 1);
-    if (bw_is_secret_setting(name, value.start, origin))
+    if (bw_is_secret_setting(name, value.start, origin) ||
+        (value.start.start > equals + 1 && bw_is_secret_literal(name, value.start)))
         mark_value(scan, value);
 }
 
@@ -46,10 +49,13 @@ void bw_scan_field(const struct scan *scan, const char *colon)
     bool has_slash = name.start > scan->text && name.start[-1] == '/';
     bool is_option = scan->argv && (has_slash ? name.start == scan->text + 1 : *name.start == '-');
     bool is_file = !is_option && (has_slash || memchr(name.start, '.', name.length));
-    if (colon[1] == ':' || is_file || !bw_is_secret_name(name) ||
-        is_cmake_type(up_to(colon + 1, "=")))
+    if (colon[1] == ':' || is_file)
         return;
     const char *at = colon + 1 + strspn(colon + 1, " ");
+    if (is_quote(*at))
+        bw_scan_defined_value(scan, name, at);
+    if (!bw_is_secret_name(name) || is_cmake_type(up_to(colon + 1, "=")))
+        return;
     struct value value = value_at(scan, at);
     if (is_scheme(value.start, name))
         value = value_at(scan, end_of(value.start) + 1);

@@ -1,0 +1,75 @@
+/* Credentials on a program's stdin: echo VALUE | docker login --password-stdin */
+#include "places.h"
+
+/* A registry's token can take 2 KiB. */
+#define PIPE_REACH 4096
+
+static const char readers[] = "--password-stdin --passphrase-fd --with-token chpasswd";
+
+static bool ends_in(struct bw_slice word, const char *name)
+{
+    size_t length = strlen(name);
+    return word.length >= length && memcmp(end_of(word) - length, name, length) == 0;
+}
+
+static const char *end_of_command(const struct scan *scan, const char *start)
+{
+    const char *end = start;
+    while (end - start < PIPE_REACH && *end && *end != '\r' &&
+           !(*end == '\n' && bw_ends_command(scan->text, end)))
+        end++;
+    if (!*end)
+        *scan->open_length = BW_MAX(*scan->open_length, (size_t)(end - start));
+    return end;
+}
+
+static bool names_reader(const char *at, const char *end)
+{
+    for (const char *word = at; at <= end; at++) {
+        if (at < end && is_name_character(*at))
+            continue;
+        if (at > word && bw_is_among(between(word, at), readers))
+            return true;
+        if (strchr(";&|", *at))
+            break;
+        word = at + 1;
+    }
+    return false;
+}
+
+static const char *after(const char *at, const char *end, const char *characters)
+{
+    while (at < end && strchr(characters, *at))
+        at++;
+    return at;
+}
+
+/* The last word before the pipe is the credential, and any others are options or a format. */
+static void scan_echo(const struct scan *scan, const char *at)
+{
+    const char *end = end_of_command(scan, at);
+    for (int count = 0; count < 3 && at < end; count++) {
+        struct value value = read_value(at);
+        const char *ends = value.start.start > at ? value.ends : VALUE_ENDS "|";
+        for (at = value.start.start; at < end && !strchr(ends, *at);)
+            at++;
+        struct bw_slice word = between(value.start.start, at);
+        at = after(after(at, end, ends == value.ends ? "\"'" : ""), end, " \t\\\n");
+        if (at < end && *at == '|') {
+            if (names_reader(at + 1, end) && bw_could_be_secret(word))
+                mark(scan, word);
+            return;
+        }
+    }
+}
+
+void bw_scan_input(const struct scan *scan, struct bw_slice previous, const char *word)
+{
+    if (ends_in(previous, "echo") || ends_in(previous, "printf")) {
+        scan_echo(scan, word);
+    } else if (ends_in(previous, "<<<") && bw_follows(scan, word, readers)) {
+        struct value value = value_at(scan, word);
+        if (bw_could_be_secret(value.start))
+            mark_value(scan, value);
+    }
+}
