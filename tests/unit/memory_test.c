@@ -173,6 +173,13 @@ START_TEST(a_probe_follows_files_that_change_or_appear)
     ck_assert_int_eq(bw_memory_probe_read(probe, &memory), 0);
     ck_assert_uint_eq(memory.headroom_bytes, BW_MIB);
     ck_assert_uint_eq(memory.limit_bytes, BW_GIB);
+
+    write_scratch("proc/meminfo", "MemTotal: 4194304 kB\nMemAvailable: 3145728 kB\n");
+    write_scratch("cg/scope/memory.current", "943718400\n");
+    write_scratch("cg/scope/memory.stat", "shmem 4096\ninactive_file 104857600\n");
+    ck_assert_uint_eq(bw_memory_probe_headroom(probe), 224 * BW_MIB);
+    ck_assert_int_eq(bw_memory_probe_read(probe, &memory), 0);
+    ck_assert(memory.headroom_bytes == 224 * BW_MIB && memory.tmpfs_bytes == 4096);
     bw_memory_probe_free(probe);
 }
 END_TEST

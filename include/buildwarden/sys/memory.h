@@ -41,8 +41,10 @@ struct bw_memory_probe;
 /* `root` is "" on a live system and a fixture tree in tests. A `pid` of 0 is this process. */
 struct bw_memory_probe *bw_memory_probe_new(const char *root, pid_t pid);
 int bw_memory_probe_read(struct bw_memory_probe *probe, struct bw_memory *memory);
-uint64_t bw_memory_probe_headroom(struct bw_memory_probe *probe); /* cheaper; 0 if unreadable */
 void bw_memory_probe_free(struct bw_memory_probe *probe);
+
+/* Cheaper, as it keeps the limits of the last reading. It needs one, and gives 0 if unreadable. */
+uint64_t bw_memory_probe_headroom(struct bw_memory_probe *probe);
 
 /* One reading, for callers that need no second. */
 int bw_memory_read(const char *root, struct bw_memory *memory);

@@ -31,7 +31,7 @@ void bw_memory_probe_free(struct bw_memory_probe *probe)
 {
     if (!probe)
         return;
-    bw_cgroups_clear(&probe->around.cgroups);
+    bw_memory_cgroups_clear(&probe->around);
     bw_gauges_clear(&probe->proc);
     free(probe->root);
     free(probe);
@@ -125,7 +125,6 @@ static int read_ram(struct bw_memory_probe *probe, struct bw_memory *memory)
         .cgroup = probe->around.cgroups.version,
         .swap_allowed_bytes = UINT64_MAX,
     };
-    bw_memory_cgroups_constrain(&probe->around, memory);
     return 0;
 }
 
@@ -133,7 +132,7 @@ uint64_t bw_memory_probe_headroom(struct bw_memory_probe *probe)
 {
     struct bw_memory memory = {0};
     read_ram(probe, &memory);
-    return memory.headroom_bytes;
+    return BW_MIN(memory.headroom_bytes, bw_memory_cgroups_room(&probe->around));
 }
 
 int bw_memory_probe_read(struct bw_memory_probe *probe, struct bw_memory *memory)
@@ -141,6 +140,7 @@ int bw_memory_probe_read(struct bw_memory_probe *probe, struct bw_memory *memory
     int result = read_ram(probe, memory);
     if (result < 0)
         return result;
+    bw_memory_cgroups_constrain(&probe->around, memory);
     heed_swappiness(probe, memory);
     read_swap_areas(probe, memory);
     read_pressure(probe, memory);

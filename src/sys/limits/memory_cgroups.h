@@ -5,12 +5,16 @@
 
 struct bw_memory_cgroups {
     struct bw_cgroups cgroups;
+    uint64_t *limits;            /* of each, in bytes, as last read */
     uint64_t hidden_limit_bytes; /* v1 tells of ancestors that a container cannot see */
     bool kills_whole_group;
 };
 
-/* Clear its `cgroups` afterwards. */
 struct bw_memory_cgroups bw_memory_cgroups_find(const char *root, pid_t pid);
+void bw_memory_cgroups_clear(struct bw_memory_cgroups *around);
 
 /* Lowers the limit, the headroom and the swap allowance in `memory` to what the cgroups permit. */
 void bw_memory_cgroups_constrain(struct bw_memory_cgroups *around, struct bw_memory *memory);
+
+/* The least room under the limits that the last such call found. */
+uint64_t bw_memory_cgroups_room(struct bw_memory_cgroups *around);
