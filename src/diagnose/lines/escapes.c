@@ -1,9 +1,6 @@
 #include "escapes.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include <buildwarden/sys/text.h>
 
 #define ESCAPE '\033'
 
@@ -30,25 +27,26 @@ static const char *skip_escape(const char *c, const char *end)
     return c < end ? c + 1 : end;
 }
 
-static bool turns_red(const char *start, const char *end)
+/* `c` is at the numbers of a control sequence, and `final` at its letter. */
+static bool turns_red(const char *c, const char *final)
 {
-    if (start[1] != '[' || end[-1] != 'm')
-        return false;
-    for (const char *c = start + 2; c < end; c += strspn(c, "0123456789") + 1) {
-        long code = strtol(c, NULL, 10);
-        if (code == OTHER_TEXT || code == OTHER_GROUND)
+    for (unsigned code = 0; c <= final; c++) {
+        if (*c >= '0' && *c <= '9')
+            code = code * 10 + (unsigned)(*c - '0');
+        else if (code == OTHER_TEXT || code == OTHER_GROUND)
             return false;
-        if (code == RED_TEXT || code == RED_GROUND)
+        else if (code == RED_TEXT || code == RED_GROUND)
             return true;
+        else
+            code = 0;
     }
     return false;
 }
 
 /* So a runner writes a test's result over its name, and npm a message over its spinner. */
-static bool goes_to_margin(const char *start)
+static bool is_first_column(const char *c, const char *final)
 {
-    return bw_starts_with(start + 1, "[G") || bw_starts_with(start + 1, "[0G") ||
-           bw_starts_with(start + 1, "[1G");
+    return c == final || (c + 1 == final && (*c == '0' || *c == '1'));
 }
 
 size_t bw_remove_escapes(char *bytes, size_t size, bool *is_red)
@@ -61,8 +59,10 @@ size_t bw_remove_escapes(char *bytes, size_t size, bool *is_red)
         const char *text = c + 1;
         if (*c == ESCAPE) {
             text = skip_escape(text, end);
-            *is_red |= turns_red(c, text);
-            is_at_margin |= !has_lane && goes_to_margin(c);
+            if (c[1] == '[' && text[-1] == 'm')
+                *is_red |= turns_red(c + 2, text - 1);
+            else if (c[1] == '[' && text[-1] == 'G')
+                is_at_margin |= !has_lane && is_first_column(c + 2, text - 1);
         }
         c = strchrnul(text, ESCAPE);
         if (is_at_margin && c > text) {
