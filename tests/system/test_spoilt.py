@@ -147,6 +147,17 @@ def test_a_rewritten_file_that_git_tracks_stays_in_place(box: Sandbox) -> None:
     assert (box.work / "notes").read_text() == "mine, v2\n"
 
 
+def test_git_is_asked_in_a_submodule_or_worktree_too(box: Sandbox) -> None:
+    need("git")
+    box.write("notes", "mine, v1\n")
+    box.write("Makefile", EDIT_IN_PLACE.format("exit 137"))
+    box.ok("sh", "-c", "git init --separate-git-dir=elsewhere && git add notes")
+    for place in (box.work / "elsewhere", "elsewhere"):
+        box.write(".git", f"gitdir: {place}\n")
+        once(box, "make")
+        assert (box.work / "notes").read_text() == "mine, v2\n"
+
+
 def test_a_success_without_a_rewritten_file_says_where_it_is(box: Sandbox) -> None:
     script_failures(box, "wrong-mode")
     box.write("notes", "mine, v1\n")
@@ -198,9 +209,9 @@ def test_an_object_that_another_build_is_writing_stays(box: Sandbox) -> None:
 @pytest.mark.parametrize("end", ["kill -ABRT $$", "kill -SEGV $$", "timeout 0.1 sleep 60"])
 def test_a_step_that_crashed_or_timed_out_keeps_what_it_wrote(box: Sandbox, end: str) -> None:
     box.write("generate", f"ulimit -c 0; echo the last case; {end}\n")
-    box.write("Makefile", f"out: generate\n\t{GENERATE}\n")
+    box.write("Makefile", f"out:\n\t{GENERATE}\n")  # no date has it made again
     once(box, "make")
-    assert (box.work / "out").read_text() == "the last case\n"
+    assert (box.work / "out.buildwarden-old").read_text() == "the last case\n"
     assert box.run("make", "--question").returncode == 1
 
 

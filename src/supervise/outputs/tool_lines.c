@@ -35,14 +35,6 @@ bool bw_status_tells_of_kill(long status)
     return status == TIMEOUT_STATUS || (status > 128 && status <= 128 + SIGSYS);
 }
 
-/* What a step wrote before it crashed or ran out of its time is the user's clue to why. */
-static bool is_own_fault(long status)
-{
-    long number = status - 128;
-    return status == TIMEOUT_STATUS || number == SIGABRT || number == SIGSEGV || number == SIGBUS ||
-           number == SIGFPE || number == SIGILL || number == SIGTRAP || number == SIGALRM;
-}
-
 /* Returns the kind of note for the step's target. */
 static enum bw_note note_status(struct bw_tool_lines *lines, const char *digits)
 {
@@ -50,7 +42,7 @@ static enum bw_note note_status(struct bw_tool_lines *lines, const char *digits)
     if (!bw_status_tells_of_kill(status))
         return BW_NOTE_FAILED_TARGET;
     note_kill(lines);
-    return is_own_fault(status) ? BW_NOTE_FAILED_TARGET : BW_NOTE_KILLED_TARGET;
+    return BW_NOTE_KILLED_TARGET;
 }
 
 /* In any language: the path runs from the first slash to somewhere before the closing quote. */

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <buildwarden/sys/file.h>
 #include <buildwarden/sys/file_time.h>
 #include <buildwarden/sys/process.h>
 #include <buildwarden/sys/text.h>
@@ -129,12 +130,22 @@ static bool file_holds(const char *path, const char *bytes, size_t size)
     return holds;
 }
 
+/* In a submodule or a worktree, .git is a file that names the real folder. */
+static char *index_in(const char *folder, int length)
+{
+    char text[PATH_MAX];
+    bw_read_head(text, sizeof text, "%.*s/.git", length, folder);
+    text[strcspn(text, "\r\n")] = '\0';
+    const char *place = bw_starts_with(text, "gitdir: ") ? text + strlen("gitdir: ") : ".git";
+    return bw_format("%.*s/%s/index", *place == '/' ? 0 : length, folder, place);
+}
+
 /* An index holds each path whole, after the low byte of its length and before a NUL. */
 bool bw_is_checked_in(const char *path)
 {
     for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
         size_t length = strlen(slash + 1);
-        bw_autofree char *index = bw_format("%.*s/.git/index", (int)(slash - path), path);
+        bw_autofree char *index = index_in(path, (int)(slash - path));
         bw_autofree char *entry = bw_format("%c%s", (char)length, slash + 1);
         if (file_holds(index, entry, length + 2))
             return true;
