@@ -35,6 +35,10 @@ static enum bw_stop_reason carry_out(struct bw_supervisor *supervisor, struct bw
         withdraw(plan, limit);
         return BW_STOP_ATTEMPTS_EXHAUSTED;
     }
+    if (supervisor->group_was_signalled) {
+        withdraw(plan, "the build's process group was told to end");
+        return BW_STOP_NO_REMEDY;
+    }
     if (!bw_input_rewind(&supervisor->input)) {
         withdraw(plan, "the command has used up its stdin; with `< FILE` it could start again");
         return BW_STOP_NO_REMEDY;

@@ -66,8 +66,30 @@ static void stop(struct bw_supervisor *supervisor, struct bw_signal signal)
 
 void bw_supervisor_forget_own_signal(struct bw_supervisor *supervisor)
 {
-    if (bw_child_includes(&supervisor->child, supervisor->stop_sender))
+    if (bw_child_includes(&supervisor->child, supervisor->stop_sender)) {
         supervisor->stop_signal = 0;
+        supervisor->group_was_signalled = true;
+    }
+}
+
+/*
+ * We share the build's group, so we hear a script end its helpers with `kill 0`. That often ends
+ * the script too, and then only the signal's reach is left to tell it from a request to us.
+ */
+static void hear_request(struct bw_supervisor *supervisor, struct bw_signal signal)
+{
+    bool is_from_build = bw_child_includes(&supervisor->child, signal.sender);
+    bool is_anonymous = signal.number == SIGTERM && signal.sender != 0 &&
+                        bw_process_read("", signal.sender, &(struct bw_process){0}) < 0;
+    bool is_to_group = bw_child_take_group_signal(&supervisor->child);
+    if (is_from_build || (is_anonymous && is_to_group && supervisor->stop_signal == 0)) {
+        supervisor->group_was_signalled = true;
+        signal.from_keyboard = true; /* so only a command that has left the group is told */
+        if (!is_from_build)
+            forward(supervisor, signal);
+    } else {
+        stop(supervisor, signal);
+    }
 }
 
 /* The build heard of the new size when we did, and may have asked before its terminal had it. */
@@ -80,9 +102,6 @@ static void resize(struct bw_supervisor *supervisor)
 static void on_signal(struct bw_signals *signals, struct bw_signal signal)
 {
     struct bw_supervisor *supervisor = BW_OWNER(signals, struct bw_supervisor, signals);
-    /* We share the build's group, so we hear a script end its helpers with `kill 0`. */
-    if (bw_child_includes(&supervisor->child, signal.sender))
-        return;
     switch (signal.number) {
     case SIGCONT:
         /* Time spent stopped is no stall, and a stopped job is not told of a resize. */
@@ -97,10 +116,11 @@ static void on_signal(struct bw_signals *signals, struct bw_signal signal)
         break;
     case SIGUSR1:
     case SIGUSR2:
-        forward(supervisor, signal);
+        if (!bw_child_includes(&supervisor->child, signal.sender))
+            forward(supervisor, signal);
         break;
     default:
-        stop(supervisor, signal);
+        hear_request(supervisor, signal);
     }
 }
 

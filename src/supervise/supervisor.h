@@ -24,7 +24,8 @@ struct bw_supervisor {
 
     int stop_signal; /* the first that asked the run to stop, or 0 */
     uint64_t stop_signal_at_ms;
-    pid_t stop_sender; /* or 0, once a second signal has come */
+    pid_t stop_sender;        /* or 0, once a second signal has come */
+    bool group_was_signalled; /* perhaps by the build, and with it whoever called us */
 
     /* Within a run */
     const struct bw_assignment *assignment;

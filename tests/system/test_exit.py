@@ -1,5 +1,6 @@
 """Exit statuses and signals are the command's own."""
 
+import os
 import signal
 import subprocess
 import time
@@ -8,6 +9,7 @@ import pytest
 
 from rig.processes import living, pid_in
 from rig.sandbox import Sandbox
+from rig.scripted import RULES_OPTION, script_failures
 
 
 def start_script(box: Sandbox, script: str, *before: str) -> "subprocess.Popen[bytes]":
@@ -104,6 +106,42 @@ def test_a_failure_that_ends_its_own_group_is_no_cancellation(box: Sandbox) -> N
     run = box.show()
     assert (run["status"], run["signal"], run["attempt_count"]) == ("failed", signal.SIGTERM, 1)
     assert "no such type" in run["attempts"][0]["cause"]["text"]
+
+
+def signal_anonymously(build: "subprocess.Popen[bytes]", *command: str) -> None:
+    """The sender has gone before the supervisor hears of it."""
+    build.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, build.pid, os.WSTOPPED)
+    subprocess.run(command, check=True)
+    build.send_signal(signal.SIGCONT)
+
+
+def test_a_term_to_the_group_from_a_sender_that_has_gone_comes_once(box: Sandbox) -> None:
+    build = start_script(box, "trap 'echo >>heard' TERM; sleep 0.2; echo $$ >pid; "
+                         "until [ -e go ]; do sleep 0.05; done; exit 3", "setsid")
+    for _ in range(2):
+        signal_anonymously(build, "sh", "-c", f"kill -TERM -{build.pid}")
+        time.sleep(1.2)
+    box.write("go", "")
+    assert (build.wait(60), box.show()["status"]) == (3, "failed")
+    assert (box.work / "heard").read_text() == "\n\n"
+
+
+@pytest.mark.parametrize("names", [{"buildwarden"}, {"buildwarden", "bw-witness", "bw-guardian"}])
+def test_a_term_to_us_cancels_even_after_one_to_the_group(box: Sandbox, names: set[str]) -> None:
+    build = start_script(box, "trap '' TERM; sleep 0.2; kill 0; sleep 0.5; trap - TERM; "
+                         "echo $$ >pid; exec sleep 600", "setsid")
+    pids = [str(pid) for pid, name in living(box).items() if name in names]
+    assert len(pids) == len(names)
+    signal_anonymously(build, "sh", "-c", "kill " + " ".join(pids))
+    assert (build.wait(60), box.show()["status"]) == (-signal.SIGTERM, "cancelled")
+
+
+def test_a_ctrl_c_that_the_build_passes_on_is_not_answered_by_a_retry(box: Sandbox) -> None:
+    script_failures(box, "wrong-mode")
+    box.run("setsid", "-w", "env", "--default-signal", "buildwarden", RULES_OPTION, "--",
+            "sh", "-c", "trap '' INT; ./build || { kill -INT 0; sleep 0.2; exit 1; }")
+    assert (box.show()["status"], box.show()["attempt_count"]) == ("failed", 1)
 
 
 def test_nohup_shields_the_supervisor_too(box: Sandbox) -> None:

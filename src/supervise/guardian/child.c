@@ -6,6 +6,12 @@
 #include <unistd.h>
 
 #include <buildwarden/sys/file.h>
+#include <buildwarden/sys/units.h>
+
+#include "witness.h"
+
+/* Signals that came together are read together, and the witness was renewed after the first. */
+#define BURST_MS 100
 
 static void on_closed(uv_handle_t *handle)
 {
@@ -46,15 +52,20 @@ int bw_child_start(struct bw_child *child, uv_loop_t *loop, const struct bw_ward
     BW_CLEANUP(close_pipe) int reports[2] = {-1, -1};
     if (pipe2(orders, O_CLOEXEC) < 0 || pipe2(reports, O_CLOEXEC) < 0)
         return -errno;
+    pid_t witness = ward->is_detached ? 0 : bw_witness_start();
     pid_t guardian = bw_fork_deaf();
-    if (guardian < 0)
-        return -errno;
+    if (guardian < 0) {
+        int result = -errno;
+        bw_witness_end(witness);
+        return result;
+    }
     if (guardian == 0)
         bw_guard(ward, orders[0], reports[1]);
 
     *child = (struct bw_child){
         .state = BW_CHILD_RUNNING,
         .guardian = guardian,
+        .witness = witness,
         .orders = orders[1],
         .reports = reports[0],
     };
@@ -87,6 +98,21 @@ bool bw_child_includes(const struct bw_child *child, pid_t pid)
     return pid == child->command;
 }
 
+bool bw_child_take_group_signal(struct bw_child *child)
+{
+    if (child->state == BW_CHILD_NONE || child->witness == 0)
+        return false;
+    if (bw_process_is_asked_to_end("", child->witness)) {
+        pid_t spent = child->witness;
+        child->witness = bw_witness_start();
+        bw_witness_end(spent);
+        child->burst_ends_ms = bw_monotonic_ms() + BURST_MS;
+    }
+    /* The guardian has left the group, so what reached it was sent by name, as by `pkill -f`. */
+    return bw_monotonic_ms() < child->burst_ends_ms &&
+           !bw_process_is_asked_to_end("", child->guardian);
+}
+
 struct bw_exit bw_child_exit(const struct bw_child *child)
 {
     if (child->exit.known)
@@ -104,6 +130,7 @@ void bw_child_dismiss(struct bw_child *child)
         return;
     send_order(child, (struct bw_order){.type = BW_ORDER_DISMISS});
     TEMP_FAILURE_RETRY(waitpid(child->guardian, NULL, 0));
+    bw_witness_end(child->witness);
     bw_close(&child->orders);
     child->state = BW_CHILD_NONE;
 }

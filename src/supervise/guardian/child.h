@@ -15,6 +15,8 @@ struct bw_child {
     enum bw_child_state state;
     pid_t guardian;
     pid_t command; /* once it has exited */
+    pid_t witness; /* or 0 */
+    uint64_t burst_ends_ms;
     int orders, reports;
     struct bw_start_failure failure;
     struct bw_exit exit;
@@ -27,6 +29,9 @@ void bw_child_order(struct bw_child *child, struct bw_order order);
 
 /* False of a process that has gone, unless it was the command and its exit has been heard. */
 bool bw_child_includes(const struct bw_child *child, pid_t pid);
+
+/* Whether the request to end that has just come went to the whole process group. */
+bool bw_child_take_group_signal(struct bw_child *child);
 
 /* For a child that is gone. */
 struct bw_exit bw_child_exit(const struct bw_child *child);
