@@ -135,6 +135,30 @@ def test_a_file_from_before_keeps_its_content_and_is_made_again(box: Sandbox) ->
     assert box.run("make", "-q").returncode == 1
 
 
+@pytest.mark.parametrize("before, rule, file", [
+    ("mkdir store; ln -s store/out out", "out:", "out"),
+    (":", "out:", "out/part"),
+    ("mkdir out; touch -d 2001-01-01 out", "out: Makefile", "out/part"),
+])
+def test_a_retry_does_not_trust_a_link_or_folder(box: Sandbox, before: str, rule: str,
+                                                 file: str) -> None:
+    script_failures(box, "wrong-mode")
+    box.ok("sh", "-c", before)
+    box.write("Makefile", f"{rule}\n\tmkdir -p $(dir {file}); echo half >{file}\n"
+              f"\t./build\n\techo whole >{file}\n")
+    box.ok("buildwarden", RULES_OPTION, "--", "make")
+    assert (box.work / file).read_text() == "whole\n"
+
+
+@pytest.mark.parametrize("phony", ["all \\\n out", "$(STEPS)"])
+def test_a_retry_keeps_the_work_in_a_phony_targets_folder(box: Sandbox, phony: str) -> None:
+    script_failures(box, "wrong-mode")
+    box.write("Makefile", f"STEPS = out\n.PHONY: {phony}\n"
+              "out:\n\tmkdir -p out; echo >>out/work; ./build\n")
+    box.ok("buildwarden", RULES_OPTION, "--", "make")
+    assert (box.work / "out/work").read_text() == "\n\n"
+
+
 EDIT_IN_PLACE = "notes: FORCE\n\t-sed -i s/v1/v2/ $@\n\t{}\nFORCE:\n"
 
 

@@ -168,8 +168,8 @@ static void add_meaning(const struct sweep *sweep, const char *folder, const cha
                         struct bw_strings *meanings)
 {
     bw_autofree char *path = bw_format("%s/%s", folder, target);
-    bw_autofree char *real = bw_was_written(path, sweep->began) ? realpath(path, NULL) : NULL;
-    if (real && !bw_strings_contain(meanings, real))
+    bw_autofree char *real = realpath(path, NULL); /* as make follows a link */
+    if (real && bw_was_written(real, sweep->began) && !bw_strings_contain(meanings, real))
         bw_strings_add(meanings, real);
 }
 
@@ -209,6 +209,40 @@ static void judge_targets(struct sweep *sweep, const struct bw_strings *targets,
         bw_autostrings struct bw_strings files = meanings_of(sweep, targets->items[i]);
         judge_meanings(sweep, &files, witness, of_namesakes);
     }
+}
+
+static void add_if_changed_folder(const struct sweep *sweep, const char *path,
+                                  struct bw_strings *folders)
+{
+    struct stat status;
+    bw_autofree char *real = realpath(path, NULL);
+    if (real && stat(real, &status) == 0 && S_ISDIR(status.st_mode) &&
+        status.st_mtime >= sweep->began.tv_sec && !bw_strings_contain(folders, real))
+        bw_strings_add(folders, real);
+}
+
+/* A target such as .venv or node_modules exists long before its step has finished. */
+static void judge_folder_target(struct sweep *sweep, const char *target)
+{
+    const struct bw_strings *places = &sweep->notes.folders;
+    bw_autostrings struct bw_strings found = {0};
+    for (size_t i = 0; i < places->count; i++) {
+        bw_autofree char *path = bw_format("%s/%s", *target == '/' ? "" : places->items[i], target);
+        add_if_changed_folder(sweep, path, &found);
+    }
+    if (found.count != 1 || bw_may_be_phony(target, places))
+        return;
+    const char *path = found.items[0];
+    if (bw_was_created(path, sweep->began) && set_aside(path))
+        record(sweep->spoilt, &sweep->spoilt->set_aside, path);
+    else if (!has_build_file(path) && bw_date_back(path))
+        record(sweep->spoilt, &sweep->spoilt->dated_back, path);
+}
+
+static void judge_folder_targets(struct sweep *sweep, const struct bw_strings *targets)
+{
+    for (size_t i = 0; i < targets->count; i++)
+        judge_folder_target(sweep, targets->items[i]);
 }
 
 /* ninja trusts only what its log lists, and a file that it does not list may be a source. */
@@ -254,6 +288,10 @@ static void discard(const struct bw_outputs *outputs, bool is_before_retry,
     for (size_t i = 0; notes->saw_kill && i < sweep.found.count; i++)
         if (bw_is_object_name(bw_base_name(sweep.found.items[i])))
             judge(&sweep, sweep.found.items[i], NOBODY);
+    if (is_before_retry) {
+        judge_folder_targets(&sweep, &notes->killed_targets);
+        judge_folder_targets(&sweep, &notes->failed_targets);
+    }
 }
 
 void bw_spoilt_discard(const struct bw_outputs *outputs, struct bw_spoilt *spoilt)

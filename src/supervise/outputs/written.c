@@ -19,6 +19,8 @@
 /* A built PyTorch tree takes a tenth of a second. This is for a build started in a home folder. */
 #define LONGEST_SEARCH_MS 5000
 
+#define LARGEST_MAKEFILE (64 * BW_MIB)
+
 struct search {
     const struct bw_strings *starts, *names;
     struct timespec since;
@@ -170,4 +172,35 @@ bool bw_ninja_has_made(const char *path, const char *target, const struct bw_str
         if (ninja_log_lists(folders->items[i], strlen(folders->items[i]), target))
             return true;
     return false;
+}
+
+static bool may_declare_phony(char *makefile, const char *name)
+{
+    for (char *at = makefile; (at = strstr(at, "\\\n"));)
+        memset(at, ' ', 2);
+    for (char *line; (line = strsep(&makefile, "\n"));) {
+        char *rest = strstr(line, ".PHONY");
+        for (const char *word; (word = strsep(&rest, " \t\r:/"));)
+            if (*word == '$' || bw_same(word, name))
+                return true;
+    }
+    return false;
+}
+
+bool bw_may_be_phony(const char *target, const struct bw_strings *folders)
+{
+    static const char *const names[] = {"GNUmakefile", "makefile", "Makefile"};
+    bool has_makefile = false;
+    for (size_t i = 0; i < folders->count; i++) {
+        for (size_t j = 0; j < BW_COUNT(names); j++) {
+            bw_autofree char *path = bw_format("%s/%s", folders->items[i], names[j]);
+            bw_autofree char *text = NULL;
+            if (bw_read_file(path, LARGEST_MAKEFILE, &text, NULL) < 0)
+                continue;
+            if (may_declare_phony(text, bw_base_name(target)))
+                return true;
+            has_makefile = true;
+        }
+    }
+    return !has_makefile;
 }

@@ -20,3 +20,6 @@ bool bw_is_checked_in(const char *path);
 
 /* Whether a ninja above the file, or in one of `folders`, has ever made it, as `target`. */
 bool bw_ninja_has_made(const char *path, const char *target, const struct bw_strings *folders);
+
+/* False only if the folders have a makefile, and no .PHONY in any could stand for the target. */
+bool bw_may_be_phony(const char *target, const struct bw_strings *folders);
