@@ -257,6 +257,7 @@ static const struct {
     {"A=1", "all", "printf '%s' 'a b'|\\\n gh auth login --with-token",
      "printf '%s' '***'|\\\n gh auth login --with-token"},
     {"A=1", "all", "x --password-stdin <<< abcd", "x --password-stdin <<< ****"},
+    {"A=1", "all", "+ echo " FAKE "\n+ x\n", "+ echo *********************\n+ x\n"},
     /* Private keys */
     {"A=1", "all", KEY_BEGINS "\n" PEM_LINE "\nAg==\n-----END\n" PEM_LINE,
      KEY_BEGINS "\n" PEM_STARS "\n**==\n-----END\n" PEM_LINE},

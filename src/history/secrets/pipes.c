@@ -54,6 +54,8 @@ static void scan_echo(const struct scan *scan, const char *at)
         for (at = value.start.start; at < end && !strchr(ends, *at);)
             at++;
         struct bw_slice word = between(value.start.start, at);
+        if (bw_looks_generated(word)) /* `set -x` puts the reader on a line of its own */
+            mark(scan, word);
         at = after(after(at, end, ends == value.ends ? "\"'" : ""), end, " \t\\\n");
         if (at < end && *at == '|') {
             if (names_reader(at + 1, end) && bw_could_be_secret(word))
