@@ -124,12 +124,18 @@ def warnings(after: Aftermath) -> Iterator[str]:
             yield f"{count / project.FILLERS_IN_A_BUILD:.4f} times the warnings were shown"
 
 
+def _gcc_leaves_it_bare_too(after: Aftermath, path: Path) -> bool:
+    """make passes SIGTERM to gcc alone, whose young cc1 then makes anew what gcc has removed."""
+    if after.scenario.tool == "make" and after.ending == signal.SIGTERM and path.match("cc*.s"):
+        return True
+    return path.match("cc*") and Victim.DRIVER in after.victims()
+
+
 def leftovers(after: Aftermath) -> Iterator[str]:
-    """A gcc that is killed leaves its temporary files, as it does bare."""
     box = after.box
     yield from (f"the process {name} was left" for name in living(box).values())
     files = [*(path for path in Disk.TMPDIR.folder(box).iterdir()
-               if not (path.match("cc*") and Victim.DRIVER in after.victims())),
+               if not _gcc_leaves_it_bare_too(after, path)),
              *(path for path in Disk.SPILL.folder(box).iterdir() if path.name != "lost+found"),
              *(path for path in box.work.iterdir() if not project.belongs(path))]
     yield from (f"{path.relative_to(box.root)} was left" for path in files)
