@@ -23,6 +23,12 @@ def test_the_target_is_not_an_earlier_commands(box: Sandbox) -> None:
     assert diagnose(box, stdin=log)["cause"]["target"] == "a.o"
 
 
+@pytest.mark.parametrize("status", [1, 137])
+def test_a_target_may_have_brackets(box: Sandbox, status: int) -> None:
+    log = f"make: *** [Makefile:2: pages/[id].js] Error {status}\n"
+    assert diagnose(box, stdin=log)["cause"]["target"] == "pages/[id].js"
+
+
 OVERLAP = "ERROR: the tiles overlap"
 KILLED = "./ci: line 9:   412 Killed                  ./serve"
 OFFLINE = "curl: (6) Could not resolve host: example.org"
