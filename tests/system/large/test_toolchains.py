@@ -88,6 +88,6 @@ def test_an_aarch64_compiler_under_qemu_user(box: Sandbox, cap: Cap) -> None:
 
 
 def test_a_bare_make_j_over_500_files(box: Sandbox, cap: Cap) -> None:
-    hungry.write_project(box, 20, files=500)
+    hungry.write_project(box, 40, files=500)
     hungry.check_rescued(box, cap, 512, ["make", "-j"], lambda: hungry.remove_products(box.work))
     box.ok("./app")
