@@ -277,6 +277,15 @@ static void mind_size(struct bw_enforcer *enforcer, struct bw_live_job *job)
         job->record.name, bw_size_label(allowed).text);
 }
 
+/* It is read once more, since its tracer may have moved a last piece after the sample. */
+static void park_if_idle(struct bw_member *member, const struct bw_policy_job *now)
+{
+    bool is_idle = now->evicted_bytes > 0 && !now->is_moving && !now->is_spilled;
+    if (now->is_moving || is_idle != member->is_parked)
+        member->read_ms = 0;
+    member->is_parked = is_idle;
+}
+
 void bw_enforcer_pursue(struct bw_enforcer *enforcer, struct bw_tree *tree, struct bw_live_job *job)
 {
     struct bw_goal goal = job->now.goal;
@@ -310,6 +319,7 @@ void bw_enforcer_pursue(struct bw_enforcer *enforcer, struct bw_tree *tree, stru
         enforcer->kernel->signal(enforcer->kernel, job->process, SIGKILL);
         break;
     }
+    park_if_idle(bw_tree_find(tree, job->process.pid), &job->now);
 }
 
 bool bw_enforcer_let_go(struct bw_enforcer *enforcer, struct bw_tree *tree, struct bw_live_job *job)

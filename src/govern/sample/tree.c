@@ -173,7 +173,7 @@ static bool is_unchanged(const struct bw_process *before)
 static bool is_at_rest(struct bw_member *member, uint64_t now_ms)
 {
     bool only_waits = member->process.state == 'S' && member->children > 0 && !member->job;
-    if (member->read_ms == 0 || !(only_waits || member->process.state == 'T'))
+    if (member->read_ms == 0 || !(only_waits || member->is_parked || member->process.state == 'T'))
         return false;
     uint64_t most_ms = only_waits && member->bytes < TINY_BYTES ? LONGEST_LULL_MS : LONGEST_REST_MS;
     if (now_ms - member->read_ms < most_ms)

@@ -29,6 +29,7 @@ struct bw_member {
     bool has_had_children;
     bool is_dying;    /* it has let go of its memory, which the kernel has yet to free */
     bool is_followed; /* the host has been told of it */
+    bool is_parked;   /* evicted, with its tracer idle */
     uint64_t read_ms; /* 0: read it again, even if it seemed to be at rest */
 
     uint64_t server_sought_ms; /* for bazel.c */
