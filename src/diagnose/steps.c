@@ -66,7 +66,7 @@ static void change_lane(struct bw_steps *steps, unsigned number)
         }
     }
     struct bw_lane left = {steps->lane, steps->names[BW_LEVEL_IMAGE], steps->verdict};
-    if (left.name || left.verdict.best.text || left.verdict.reserve.finding.text ||
+    if (left.name || left.verdict.best.text || left.verdict.reserve.text ||
         left.verdict.tests.detail > 0) {
         if (steps->waiting_count == BW_MOST_LANES)
             drop_oldest_lane(steps);

@@ -18,8 +18,6 @@
 #define LINT "a.py:1:1: F401 'os' imported but unused\n"
 #define NO_SERVER "curl: (7) Failed to connect to localhost port 9200: Connection refused\n"
 #define PYTEST(output) "=== test session starts ===\n" output "=== 1 passed in 0.1s ===\n"
-#define RED(text) "\033[1;31m" text "\033[0m\n"
-#define TEN_ROWS "row a\nrow b\nrow c\nrow d\nrow e\nrow f\nrow g\nrow h\nrow i\nrow j\n"
 #define BUILDKIT_FAILED                                                                            \
     "ERROR: process \"/bin/sh -c x\" did not complete successfully: exit code: 2\n"
 
@@ -163,15 +161,7 @@ static const struct story {
     {"and a later complaint counts for more", LINT PYTEST("") "size is bad\n" TRAVIS_FAILED, 4, "x",
      false},
     {"and a job that passes has no cause", LINT PYTEST(""), 0, NULL, false},
-    {"only its colour marks the failure",
-     RED("slow start") TEN_ROWS RED("row k: 3") RED("wanted 4")
-         TEN_ROWS TEN_ROWS TEN_ROWS TEN_ROWS TRAVIS_FAILED,
-     12, "x", false},
-    {"red comes before a tally", RED("row k: 3") "row l\n9 tests, 1 failure\n", 1, NULL, false},
-    {"red is no failure by itself", RED("row k: 3") "row l\n", 0, NULL, false},
-    {"a known error beats red", RED("row k: 3") TYPO TRAVIS_FAILED, 2, "x", false},
-    {"other colours are not red", "\033[91mrow a\n\033[38;5;31mrow b\nrow c\n" DOCKER_FAILED, 3,
-     NULL, false},
+    {"colour marks no failure", "\033[1;31mrow a\033[0m\nrow b\n" DOCKER_FAILED, 2, NULL, false},
     {"a message is written over a spinner",
      "|\033[1G\033[0K" LINT "\033[1G-\033[1GError: gave up\nError: again\n" TRAVIS_FAILED, 1, "x",
      false},

@@ -33,8 +33,7 @@ void bw_finding_take(struct bw_finding *finding, const struct bw_window *window,
                                    .offset = recent->line.offset,
                                    .position = window->count - age,
                                    .text = bw_copy(recent->line.text),
-                                   .indent = recent->indent,
-                                   .is_red = recent->line.is_red};
+                                   .indent = recent->indent};
     for (size_t older = age + KEPT_LINES; older > age; older--)
         if ((recent = bw_window_line(window, older)))
             bw_strings_add(&finding->before, context_text(finding, recent));
@@ -182,9 +181,8 @@ static void explain_without_rule(const struct bw_finding *finding, struct bw_cau
 {
     cause->rule = bw_copy(finding->text ? "last-words" : "no-output");
     cause->summary = bw_copy(
-        finding->is_red ? "No known error was printed; this line is in red."
-        : finding->text ? "No known error was printed; this is the last line before the failure."
-                        : "The command failed without printing anything.");
+        finding->text ? "No known error was printed; this is the last line before the failure."
+                      : "The command failed without printing anything.");
 }
 
 static void quote_lines(const struct bw_finding *finding, struct bw_cause *cause)

@@ -14,7 +14,6 @@ struct bw_finding {
     struct bw_strings before, after;
     char *message; /* the line joined with those that continue it, if any do */
     char *target, *step;
-    bool is_red;
     bool is_quoted;   /* a test printed it */
     bool is_doubtful; /* the build went on after it, so it earns no retry */
 };

@@ -1,16 +1,9 @@
 #include "escapes.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 #define ESCAPE '\033'
-
-/* Bright red is not among them: Docker paints all of standard error in it. */
-enum {
-    RED_TEXT = 31,
-    RED_GROUND = 41,
-    OTHER_TEXT = 38, /* numbers of another meaning follow these two */
-    OTHER_GROUND = 48,
-};
 
 /* `c` follows an ESC. Yields what follows the whole sequence, by the grammar of ECMA-48. */
 static const char *skip_escape(const char *c, const char *end)
@@ -27,29 +20,13 @@ static const char *skip_escape(const char *c, const char *end)
     return c < end ? c + 1 : end;
 }
 
-/* `c` is at the numbers of a control sequence, and `final` at its letter. */
-static bool turns_red(const char *c, const char *final)
-{
-    for (unsigned code = 0; c <= final; c++) {
-        if (*c >= '0' && *c <= '9')
-            code = code * 10 + (unsigned)(*c - '0');
-        else if (code == OTHER_TEXT || code == OTHER_GROUND)
-            return false;
-        else if (code == RED_TEXT || code == RED_GROUND)
-            return true;
-        else
-            code = 0;
-    }
-    return false;
-}
-
 /* So a runner writes a test's result over its name, and npm a message over its spinner. */
 static bool is_first_column(const char *c, const char *final)
 {
     return c == final || (c + 1 == final && (*c == '0' || *c == '1'));
 }
 
-size_t bw_remove_escapes(char *bytes, size_t size, bool *is_red)
+size_t bw_remove_escapes(char *bytes, size_t size)
 {
     bytes[size] = '\0';
     bool has_lane = *bytes == '#'; /* BuildKit's number must stay */
@@ -59,9 +36,7 @@ size_t bw_remove_escapes(char *bytes, size_t size, bool *is_red)
         const char *text = c + 1;
         if (*c == ESCAPE) {
             text = skip_escape(text, end);
-            if (c[1] == '[' && text[-1] == 'm')
-                *is_red |= turns_red(c + 2, text - 1);
-            else if (c[1] == '[' && text[-1] == 'G')
+            if (c[1] == '[' && text[-1] == 'G')
                 is_at_margin |= !has_lane && is_first_column(c + 2, text - 1);
         }
         c = strchrnul(text, ESCAPE);

@@ -1,8 +1,7 @@
 /* Makes of a line with terminal escapes the text that a terminal would show. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
-/* Also removes NULs. `bytes` has room for one more. Yields the new size; may set `is_red`. */
-size_t bw_remove_escapes(char *bytes, size_t size, bool *is_red);
+/* Also removes NULs. `bytes` has room for one more. Yields the new size. */
+size_t bw_remove_escapes(char *bytes, size_t size);

@@ -49,8 +49,7 @@ static size_t replace_no_break_spaces(char *bytes, size_t size)
 
 static void end_line(struct bw_splitter *splitter, struct bw_partial_line *partial)
 {
-    bool is_red = false;
-    size_t size = bw_remove_escapes(partial->bytes, partial->size, &is_red);
+    size_t size = bw_remove_escapes(partial->bytes, partial->size);
     size = replace_no_break_spaces(partial->bytes, size);
     while (size > 0 && (partial->bytes[size - 1] == ' ' || partial->bytes[size - 1] == '\t'))
         size--;
@@ -60,8 +59,7 @@ static void end_line(struct bw_splitter *splitter, struct bw_partial_line *parti
     size_t mark = sizeof BYTE_ORDER_MARK - 1;
     if (size < mark || memcmp(partial->bytes, BYTE_ORDER_MARK, mark) != 0)
         mark = 0;
-    struct bw_line line = {partial->number, partial->offset, partial->bytes + mark, size - mark,
-                           is_red};
+    struct bw_line line = {partial->number, partial->offset, partial->bytes + mark, size - mark};
     if (line.size > 0)
         splitter->deliver(splitter, &line);
 }

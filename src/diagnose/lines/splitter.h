@@ -14,7 +14,6 @@ struct bw_line {
     uint64_t offset; /* of its first byte in the log */
     const char *text;
     size_t size;
-    bool is_red; /* in some part */
 };
 
 struct bw_partial_line {

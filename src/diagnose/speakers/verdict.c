@@ -187,8 +187,7 @@ static bool has_failed_to_build(const struct bw_verdict *verdict)
 /* A line that only stands before the tally tells less. */
 static bool tells_more_than_tally(const struct bw_verdict *verdict)
 {
-    bool is_marked = verdict->best.rule || verdict->best.is_red;
-    return verdict->rank >= BW_RANK_GUESS && verdict->rank != BW_RANK_OWN && is_marked &&
+    return verdict->rank >= BW_RANK_GUESS && verdict->rank != BW_RANK_OWN && verdict->best.rule &&
            verdict->progress < BW_SEVERAL_SIGNS;
 }
 
@@ -216,8 +215,6 @@ static void weigh_unclaimed(struct bw_verdict *verdict)
         bw_words_weigh(verdict, previous->rule);
     else if (verdict->rank != BW_RANK_NONE)
         bw_words_weigh_chatter(verdict);
-    if (bw_verdict_line(verdict, 0)->line.is_red)
-        bw_reserve_note_red(verdict);
 }
 
 bool bw_verdict_counts_progress(const struct bw_verdict *verdict)
@@ -236,7 +233,7 @@ void bw_verdict_weigh(struct bw_verdict *verdict, bool shows_progress)
     struct bw_rule *rule = recent->rule;
     bw_finding_follow(&verdict->best, recent);
     bw_finding_follow(&verdict->rival.finding, recent);
-    bw_finding_follow(&verdict->reserve.finding, recent);
+    bw_finding_follow(&verdict->reserve, recent);
     bw_finding_follow(&verdict->tests.failure, recent);
     if (bw_rule_is_about_tests(rule)) {
         if (rule->role != BW_ROLE_LEAD_IN)
@@ -270,8 +267,7 @@ void bw_verdict_reinstate(struct bw_verdict *verdict, struct bw_finding *finding
 
 void bw_verdict_name_step(struct bw_verdict *verdict, const char *name)
 {
-    struct bw_finding *findings[] = {&verdict->best, &verdict->reserve.finding,
-                                     &verdict->tests.failure};
+    struct bw_finding *findings[] = {&verdict->best, &verdict->reserve, &verdict->tests.failure};
     for (size_t i = 0; i < BW_COUNT(findings); i++)
         if (findings[i]->text && !findings[i]->step)
             findings[i]->step = bw_copy(name);
@@ -280,7 +276,7 @@ void bw_verdict_name_step(struct bw_verdict *verdict, const char *name)
 void bw_verdict_forget_step(struct bw_verdict *verdict)
 {
     free(BW_TAKE(verdict->best.step));
-    free(BW_TAKE(verdict->reserve.finding.step));
+    free(BW_TAKE(verdict->reserve.step));
     free(BW_TAKE(verdict->tests.failure.step));
 }
 
@@ -332,7 +328,7 @@ enum bw_rank bw_verdict_conclude(struct bw_verdict *verdict, struct bw_finding *
 void bw_verdict_clear(struct bw_verdict *verdict)
 {
     bw_suspect_acquit(verdict);
-    bw_finding_clear(&verdict->reserve.finding);
+    bw_finding_clear(&verdict->reserve);
     bw_finding_clear(&verdict->tests.failure);
     *verdict = (struct bw_verdict){.matcher = verdict->matcher};
 }

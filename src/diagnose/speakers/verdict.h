@@ -38,12 +38,6 @@ struct bw_rival {
     enum bw_rank rank;
 };
 
-/* See reserve.h. A finding without a rule is a red line. */
-struct bw_reserve {
-    struct bw_finding finding;
-    uint64_t last_red; /* as the window counts lines */
-};
-
 /* Zero it and set `matcher`. */
 struct bw_verdict {
     struct bw_matcher *matcher;
@@ -53,7 +47,7 @@ struct bw_verdict {
     const struct bw_rule *exit; /* by which the tool gave up */
     char *target;
     struct bw_rival rival;
-    struct bw_reserve reserve;
+    struct bw_finding reserve; /* see reserve.h */
 
     /* What has come since the suspect, or the exit. */
     unsigned progress; /* signs that the build goes on */

@@ -107,7 +107,7 @@ static bool is_linters_warning(const struct bw_recent_line *recent)
 static unsigned merit_of(const struct bw_recent_line *recent, const struct bw_rule *wording)
 {
     unsigned by_wording = !wording ? 0 : bw_rule_is_vague(wording) ? 1 : 2;
-    return by_wording + (recent->line.is_red && wording ? 2 : 0) + (recent->is_flagged ? 5 : 0);
+    return by_wording + (recent->is_flagged ? 3 : 0);
 }
 
 void bw_words_offer_last(struct bw_verdict *verdict, size_t age)
