@@ -5,17 +5,15 @@
 
 #include <buildwarden/sys/text.h>
 
-static bool is_among(const char *word, const char *const *words)
+static bool introduces_targets(const struct bw_tool *tool, const char *option)
 {
-    while (*words && !bw_same(*words, word))
-        words++;
-    return *words != NULL;
+    return bw_name_index(tool->target_options, BW_COUNT(tool->target_options), option) >= 0;
 }
 
 static bool takes_next_word(const struct bw_tool *tool, const char *option)
 {
     if (option[1] == '-')
-        return is_among(option, tool->folder_options);
+        return bw_name_index(tool->folder_options, BW_COUNT(tool->folder_options), option) >= 0;
     const char *letter = tool->valued_letters ? strpbrk(option, tool->valued_letters) : NULL;
     return letter && letter[1] == '\0';
 }
@@ -33,7 +31,7 @@ static void add_targets(const struct bw_command *step, struct bw_strings *target
     for (size_t i = call.program + 1; i < call.options_end; i++) {
         const char *word = step->argv.items[i];
         if (word[0] == '-') {
-            are_due = call.tool->valued_letters || is_among(word, call.tool->target_options);
+            are_due = call.tool->valued_letters || introduces_targets(call.tool, word);
             i += takes_next_word(call.tool, word);
         } else if (are_due && may_be_target(word)) {
             bw_strings_add(targets, word);

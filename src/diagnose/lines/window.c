@@ -23,9 +23,8 @@ struct bw_recent_line *bw_window_add(struct bw_window *window, const struct bw_l
 
     struct bw_recent_line *recent = &window->lines[window->count++ % BW_WINDOW_LINES];
     memcpy(recent->bytes, text, size + 1);
-    recent->line = *line;
-    recent->line.text = recent->bytes + indent;
-    recent->line.size = size - indent;
+    recent->line =
+        (struct bw_line){line->number, line->offset, recent->bytes + indent, size - indent};
     recent->indent = indent;
     recent->rule = NULL;
     read_prefix(recent, line->text, skipped);

@@ -50,6 +50,12 @@ static char *targets_of(struct bw_history *history, int64_t id)
 }
 
 /* `make check` begins with the jobs of `make`, and goes on for longer. */
+static bool had_targets(struct bw_history *history, int64_t id, const char *targets)
+{
+    bw_autofree char *its_targets = targets_of(history, id);
+    return bw_same(targets, its_targets);
+}
+
 static struct match compare_with_row(struct bw_rows *rows, const struct bw_effort *now,
                                      const char *targets)
 {
@@ -61,8 +67,7 @@ static struct match compare_with_row(struct bw_rows *rows, const struct bw_effor
     match.has_stages = earlier.stages > 1;
     earlier.cpu_ms = bw_rows_u64(rows);
     match.job_count = bw_rows_u64(rows);
-    bw_autofree char *earlier_targets = targets_of(rows->history, match.run_id);
-    if (bw_same(targets, earlier_targets) && bw_steps_agree(now, &earlier)) {
+    if (bw_steps_agree(now, &earlier) && had_targets(rows->history, match.run_id, targets)) {
         load_jobs(rows->history, match.run_id, attempt, match.job_count, &earlier);
         match.likeness = bw_estimate_from(now, &earlier, &match.left_ms);
         bw_timeline_clear(&earlier.timeline);
